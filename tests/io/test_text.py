@@ -32,6 +32,14 @@ def test_utf8_is_always_read_as_utf8(ids):
     assert decoded(table(ids).encode(), "a.csv") == table(ids)
 
 
+WESTERN = "Núñez Peña Søren Bjørn Niccolò Conceição Simões Hélène Agnès Ægir Weiß Jääskeläinen O’Brien Anaïs p1"
+
+
+@given(st.lists(st.sampled_from(WESTERN.split()), min_size=1, max_size=5, unique=True))
+def test_western_windows_names_stay_right_however_few(ids):
+    assert decoded(table(ids).encode("cp1252"), "a.csv") == table(ids)
+
+
 def test_one_accent_at_the_end_of_a_long_file_counts():
     text = table(["p1"] * 20_000 + ["Zoë"])
     assert decoded(text.encode(), "a.csv") == text
