@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageCms, ImageFilter, ImageOps
 
 from visipam.errors import UserError
+from visipam.io.files import naming
 from visipam.stimuli import svg
 from visipam.stimuli.picture import Picture
 
@@ -44,6 +45,22 @@ def read_picture(data: bytes, name: str) -> Picture:
         raise UserError(f"{name} is not a picture that can be read. Save it as JPEG, PNG, WebP or TIFF.") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
         raise UserError(f"{name} is damaged or cut off ({' '.join(str(error).split())}).") from None
+
+
+def with_mask(picture: Picture, file: Path) -> Picture:
+    """The file is a picture of the same size that is white on the object."""
+    with naming(file):
+        mask = read_picture(file.read_bytes(), str(file)).pixels.min(-1) > 127
+    if mask.shape != picture.pixels.shape[:2] or not mask.any():
+        raise UserError(
+            "The mask {} must be {} × {} like its picture, and white on the object.".format(file, *picture.size)
+        )
+    return Picture(picture.pixels, mask)
+
+
+def mask_png(mask: np.ndarray) -> bytes:
+    Image.fromarray(mask).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def upright_size(file: Path) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from visipam.io import documents, tables
 from visipam.io.files import naming
 from visipam.progress import Progress, silent
 from visipam.stimuli.picture import Picture
-from visipam.stimuli.picture_files import read_picture
+from visipam.stimuli.picture_files import read_picture, with_mask
 from visipam.stimuli.shape import Shape
 from visipam.stimuli.view import Markers, View
 from visipam.study import integrity, manifest
@@ -153,7 +153,7 @@ class _ViewLoader:
         record = self.design.views[name]
         picture = None if record.picture is None else _read_picture(self.folder / record.picture)
         if record.camera is None:
-            return View(given=picture)
+            return View(given=with_mask(picture, self.folder / record.mask) if picture and record.mask else picture)
         if picture and picture.size != (record.camera.width, record.camera.height):
             raise UserError(f"{self.folder / str(record.picture)} is not the size that its camera states.")
         return View(self.shape(record.object, mirrored), record.camera, picture)

@@ -20,7 +20,7 @@ from visipam.study.study import RESERVED_COLUMNS, Factor
 VERSION = 2
 MAX_PICTURE_SIDE = 16_384
 _SINCE_VERSION_2: dict[str, Any] = {
-    "views": {"__all__": {"contour": True, "camera": {"roll"}}},
+    "views": {"__all__": {"mask": True, "contour": True, "camera": {"roll"}}},
     "items": {"__all__": {"pose": True, "markers": {"__all__": {"choices"}}}},
 }
 
@@ -38,6 +38,7 @@ class ObjectRecord(Record):
 class ViewRecord(Record):
     object: Name
     picture: str | None = None
+    mask: str | None = None
     camera: Camera | None = None
     contour: Annotated[list[tuple[float, float]], Field(min_length=3)] | None = None
 
@@ -95,7 +96,7 @@ class Manifest(Record):
     def files(self) -> list[str]:
         """Every path that the design names."""
         shapes = [record.shape for record in self.objects.values()]
-        pictures = [record.picture for record in self.views.values()]
+        pictures = [name for record in self.views.values() for name in (record.picture, record.mask)]
         return [name for name in (*shapes, *pictures, *self.predictions.values()) if name is not None]
 
     @property
@@ -103,7 +104,7 @@ class Manifest(Record):
         """All that decides what a participant is shown, as JSON. Version 1's is unchanged, so its digest is too."""
         fields = {"frame", "objects", "views", "items"}
         if self.version > 1:
-            return self.model_dump_json(include=fields | {"catch"})
+            return self.model_dump_json(include=fields | {"catch"}, exclude={"views": {"__all__": {"mask"}}})
         return self.model_dump_json(include=fields, exclude=_SINCE_VERSION_2)
 
     def shows(self, item: ItemRecord) -> tuple[str, str]:
@@ -147,6 +148,8 @@ class Manifest(Record):
             raise ValueError(f"view {name} names the unknown object {view.object!r}")
         if view.camera is None and view.picture is None:
             raise ValueError(f"view {name} needs a picture or a camera")
+        if view.mask and view.camera:
+            raise ValueError(f"view {name} has a camera, so it takes no mask")
         if view.camera and self.objects[view.object].shape is None:
             raise ValueError(f"view {name} has a camera, but its object has no shape")
         if view.camera and max(view.camera.width, view.camera.height) > MAX_PICTURE_SIDE:

@@ -49,6 +49,8 @@ class ObjectSpec(Record):
     front: str | None = None
     keep_all: bool = False
     """Whether a floor, a pedestal or far specks in the file stay, where they would be set aside."""
+    mask: str | None = None
+    """For a picture: another of its size that is white on the object, relative to the spec's folder."""
     keypoints: dict[Name, tuple[float, float, float] | tuple[float, float]] | None = None
     """In the file's own coordinates. Left out, a built-in object has its main ones."""
     keypoints_file: str | None = None
@@ -62,6 +64,8 @@ class ObjectSpec(Record):
             raise ValueError(f'{self.name} needs either a "file" or a "built_in"')
         if self.built_in and (self.up or self.front):
             raise ValueError(f"{self.name} is built in, so it has no up or front to set")
+        if self.mask and not self.is_picture:
+            raise ValueError(f"{self.name} is a shape, so it has no mask to set")
         return self
 
     @property
@@ -71,10 +75,8 @@ class ObjectSpec(Record):
     def load(self, folder: Path) -> Shape | Picture:
         if self.file is None:
             return objects.built_in(str(self.built_in)).shape
-        file = folder / Path(self.file).expanduser()
-        return _load(
-            file.resolve(), file.stat().st_mtime_ns if file.exists() else 0, self.up, self.front, self.keep_all
-        )
+        stimulus = _load(*_stamped(folder, self.file), self.up, self.front, self.keep_all)
+        return _masked(stimulus, *_stamped(folder, self.mask)) if self.mask else stimulus
 
     def places(self) -> dict[str, np.ndarray]:
         if self.keypoints is not None or self.built_in is None:
@@ -95,6 +97,16 @@ class ObjectSpec(Record):
 
     def set_places(self, places: Mapping[str, np.ndarray]) -> None:
         self.keypoints = {name: tuple(place.tolist()) for name, place in places.items()}
+
+
+def _stamped(folder: Path, name: str) -> tuple[Path, int]:
+    file = folder / Path(name).expanduser()
+    return file.resolve(), file.stat().st_mtime_ns if file.exists() else 0
+
+
+@functools.lru_cache(MAX_OBJECTS)
+def _masked(picture: Picture, file: Path, changed: int) -> Picture:
+    return picture_files.with_mask(picture, file)
 
 
 @functools.lru_cache(MAX_OBJECTS)

@@ -14,6 +14,7 @@ from PIL import Image
 from visipam.io import tables
 from visipam.progress import Progress
 from visipam.stimuli import render, styles
+from visipam.stimuli.picture_files import mask_png
 from visipam.stimuli.shape import Shape
 from visipam.stimuli.view import View
 from visipam.study import integrity
@@ -94,6 +95,8 @@ class StimulusFiles:
                 "camera": view.camera and asdict(view.camera),
                 "contour": None if contour is None else contour.tolist(),
             }
+            if view.shape is None and (mask := view.picture.mask) is not None:
+                self.views[key]["mask"] = self._file("masks", key, ".png", lambda to: to.write_bytes(mask_png(mask)))
         return self._view_names[known]
 
     def _draw(self, view: View, file: Path) -> None:

@@ -228,3 +228,22 @@ def test_each_example_builds_with_no_warning(name, cli, tmp_path):
     (tmp_path / "spec.json").write_text(cli("study", "example", name).out)
     result = cli("study", "build", tmp_path / "spec.json", "--dry-run", "--json").json
     assert (result["warnings"], result["confounds"], result["folder"]) == ([], [], None)
+
+
+def test_a_photos_mask_goes_with_it_into_the_study_however_it_is_rolled(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 100, (100, 200, 3), np.uint8)
+    pixels[20:60, 30:90] = 255, 0, 0
+    Image.fromarray(pixels).save(tmp_path / "photo.png")
+    Image.fromarray(pixels[..., 0] == 255).save(tmp_path / "mask.png")
+    own = {"category": "thing", "file": "photo.png", "mask": "mask.png", "keypoints": {"a": (50, 40)}}
+    objects = [spec.ObjectSpec(name=name, **own) for name in "ab"]
+    recipe = spec.Spec(objects=objects, markers_per_item=1, vary={"target_roll": [0, 90], "mirror": [False, True]})
+    builder.save(builder.build(recipe, tmp_path).study, task.Task(), tmp_path / "study")
+    study = open_study(tmp_path / "study")
+    for picture in {view.picture for item in study.items.index for view in study.views(item)}:
+        red = (picture.pixels[..., 0] > 160) & (picture.pixels[..., 1] < 60)
+        assert (red ^ picture.mask).sum() < 0.03 * red.sum()
+
+    Image.new("1", (20, 10), 1).save(tmp_path / "small.png")
+    with pytest.raises(UserError, match="must be 200 × 100"):
+        spec.ObjectSpec(name="a", **own | {"mask": "small.png"}).load(tmp_path)

@@ -1,6 +1,6 @@
 """A picture on a grey canvas of the frame's proportions, so that a distance is the same across as down."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from visipam.stimuli.picture import Picture
 from visipam.stimuli.styles import GROUND
 from visipam.study.pose import Pose
 
+Ground = int | tuple[int, ...]
 _BOX = np.array([[20, 90], [780, 590]]) / (800, 600)
 """Where a picture goes, in shares of the canvas: clear of the home corner, where a placement means "no analogy"."""
 
@@ -37,12 +38,12 @@ class Canvas:
         return x, y
 
     def picture(self, original: Picture) -> Picture:
-        return Picture(self._pasted(Image.fromarray(original.pixels), (GROUND,) * 3))
+        return _carried(original, self._pasted)
 
     def figure(self, original: np.ndarray) -> np.ndarray:
         return self._pasted(Image.fromarray(original * np.uint8(255)), 0) > 127
 
-    def _pasted(self, image: Image.Image, ground: int | tuple[int, ...]) -> np.ndarray:
+    def _pasted(self, image: Image.Image, ground: Ground) -> np.ndarray:
         canvas = Image.new(image.mode, self.size, ground)
         canvas.paste(image.resize(tuple(self.extent), Image.Resampling.LANCZOS, reducing_gap=2), tuple(self.corner))
         return np.asarray(canvas)
@@ -53,11 +54,19 @@ def posed(canvas: Picture, pose: Pose) -> Picture:
     if not pose.mirror and pose.roll == 0:
         return canvas
     origin = pose.undo(np.zeros((1, 2)), canvas.size)[0]
-    image = Image.fromarray(canvas.pixels).transform(
-        canvas.size,
-        Image.Transform.AFFINE,
-        np.column_stack([pose.matrix.T, origin]).ravel().tolist(),
-        Image.Resampling.BICUBIC,
-        fillcolor=(GROUND,) * 3,
-    )
-    return Picture(np.asarray(image))
+    affine = np.column_stack([pose.matrix.T, origin]).ravel().tolist()
+
+    def move(image: Image.Image, ground: Ground) -> np.ndarray:
+        bicubic = Image.Resampling.BICUBIC
+        return np.asarray(image.transform(canvas.size, Image.Transform.AFFINE, affine, bicubic, fillcolor=ground))
+
+    return _carried(canvas, move)
+
+
+def _carried(picture: Picture, move: Callable[[Image.Image, Ground], np.ndarray]) -> Picture:
+    """The picture, and any mask with it."""
+    pixels = move(Image.fromarray(picture.pixels), (GROUND,) * 3)
+    if picture.mask is None:
+        return Picture(pixels)
+    cover = move(Image.fromarray(picture.mask * np.uint8(255)), 0)
+    return Picture(pixels, cover >= min(128, cover.max()))

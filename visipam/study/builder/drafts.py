@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+
 from visipam import cache, paths
 from visipam.errors import UserError
 from visipam.io import documents
@@ -113,6 +115,13 @@ def add_uploads(name: str, spec: Spec, uploads: Sequence[tuple[str, bytes]], cat
         if is_new and len(spec.objects) == before:
             shutil.rmtree(folder(name) / home)
     return faults
+
+
+def keep_mask(name: str, mask: np.ndarray) -> str:
+    """Returns what `ObjectSpec.mask` calls it."""
+    file = f"masks/{cache.digest(mask)[:12]}.png"
+    safe_files.write(folder(name) / file, picture_files.mask_png(mask))
+    return file
 
 
 def _batches(uploads: Sequence[tuple[str, bytes]]) -> Iterator[tuple[dict[str, bytes], list[str]]]:

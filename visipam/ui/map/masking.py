@@ -16,10 +16,8 @@ from visipam.ui.map.marks import Marked
 from visipam.ui.map.objects import SIDES, Sides
 from visipam.ui.map.state import page, remember
 from visipam.ui.session.map import Marks
-from visipam.ui.widgets import bound
+from visipam.ui.widgets import bound, mask_tools
 from visipam.ui.widgets.markers import Edit
-
-TOOLS = MARK, CORRECT, PICK = "adds a marker", "corrects the mask", "picks another object"
 
 
 @dataclass(eq=False)
@@ -38,7 +36,7 @@ class Masking:
 
     @property
     def active(self) -> bool:
-        return bool(self.found) and page().click in (CORRECT, PICK)
+        return bool(self.found) and page().click in mask_tools.CORRECTING
 
     def clicks(self, side: int) -> list[Click]:
         marks = self.sides[side].marks
@@ -64,10 +62,8 @@ class Masking:
         return views
 
     def apply(self, edit: Edit) -> None:
-        """A correcting click takes a part out of the mask if it is in, and else puts it in."""
-        mask = self.found[side := min(edit.panel, 1)].mask
-        column, row = edit.pixel.clip(0, np.subtract(mask.shape[::-1], 1)).astype(int)
-        self.sides[side].apply(edit, "pick" if page().click == PICK else "remove" if mask[row, column] else "add")
+        side = min(edit.panel, 1)
+        self.sides[side].apply(edit, mask_tools.action_of(page().click, self.found[side].mask, edit.pixel))
 
     def onto(self, panels: list[Panel]) -> list[Panel]:
         """The source's panel, and then the target's."""
@@ -76,10 +72,7 @@ class Masking:
 
     def show_tools(self) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption("The dimmed part is left out. A click", width="content")
-            bound.bind(
-                st.segmented_control, page(), "click", "A click", TOOLS, required=True, label_visibility="collapsed"
-            )
+            mask_tools.pick_tool(page(), "adds a marker")
             for name, marked in zip(SIDES, self.sides, strict=True):
                 if marked.marks:
                     bound.button(

@@ -78,6 +78,8 @@ class StudioPage(Part):
     object: str | None = None
     azimuth: float = Camera.azimuth
     elevation: float = Camera.elevation
+    click: str | None = None
+    """What a click on a picture does, if not add a keypoint."""
     category: Private[str] = "object"
     """Of the next files to be added."""
     alike: Private[dict[tuple[str, str], tuple[str, ...]]] = field(default_factory=dict)
@@ -105,3 +107,8 @@ class StudioPage(Part):
     with_responses: bool = True
     zip: Private[tuple[str, bytes] | None] = None
     zip_as: Private[str] = ""
+    upload: bool = False
+    """Whether the step shows uploaded files. Their names, which may hold participants' ids, stay out of the address."""
+
+    def shows_upload(self, study: str) -> bool:
+        return bool({"Bring data": self.imports[study].files, "Share": self.zip}.get(self.step))

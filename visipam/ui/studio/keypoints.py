@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from visipam.errors import UserError
-from visipam.plots.panels import Panel, pins_at
+from visipam.plots.panels import Panel, Shade, pins_at
 from visipam.stimuli import marker_files
 from visipam.stimuli.camera import Camera
 from visipam.stimuli.picture import Picture
@@ -19,7 +19,8 @@ from visipam.study.spec import ObjectSpec, Spec, unused
 from visipam.ui.session import session
 from visipam.ui.session.studio import Removed
 from visipam.ui.studio.draft import Draft
-from visipam.ui.widgets import bound, markers
+from visipam.ui.studio.masking import Masking
+from visipam.ui.widgets import bound, markers, mask_tools
 from visipam.ui.widgets.feedback import plain
 from visipam.ui.widgets.orientation import compass
 
@@ -41,16 +42,23 @@ def show_board(draft: Draft, chosen: ObjectSpec, stimulus: Shape | Picture) -> N
     def on_edit(edit: markers.Edit) -> None:
         if edit.action == "turn":
             page.azimuth, page.elevation = round(float(edit.pixel[0] % 360), 1), round(float(edit.pixel[1]), 1)
+        elif edit.action == "add" and masking and page.click in mask_tools.CORRECTING:
+            masking.correct(edit.pixel)
         else:
             draft.edit(partial(apply, edit))
 
-    places = chosen.places()
+    places, board = chosen.places(), st.container()
+    masking = None if view.shape else Masking.of(draft, chosen, view.picture, listed(places))
     pins = pins_at(view, view.at_places(listed(places)), labels=list(places))
     words, controls = "Click to add a keypoint, and drag one to move it.", markers.Controls(adds=True)
     if view.shape:
         words += " Drag the background to turn the object. A dashed keypoint is hidden from here."
         controls = markers.Controls(True, view, compass(view.shape))
-    markers.board("studio-board", [Panel(view.display, pins, words)], on_edit, [controls], on=(draft.name, chosen.name))
+    panel = Panel(view.display, pins, words, [Shade.outside(masking.found.mask)] if masking else [])
+    with board:
+        markers.board("studio-board", [panel], on_edit, [controls], on=(draft.name, chosen.name))
+    if masking:
+        masking.show_tools()
 
 
 def show_list(draft: Draft, chosen: ObjectSpec, stimulus: Shape | Picture) -> None:

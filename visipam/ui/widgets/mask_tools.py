@@ -1,0 +1,23 @@
+"""What a click on a picture does, where the picture shows its mask."""
+
+import numpy as np
+import streamlit as st
+
+from visipam.models.masks.clicks import Action
+from visipam.ui.session.part import Part
+from visipam.ui.widgets import bound
+
+CORRECTING = CORRECT, PICK = "corrects the mask", "picks another object"
+
+
+def pick_tool(part: Part, usual: str) -> None:
+    """For the part's field `click`. `usual` says what a click does otherwise."""
+    st.caption("The dimmed part is left out. A click", width="content")
+    tools = usual, *CORRECTING
+    bound.bind(st.segmented_control, part, "click", "A click", tools, required=True, label_visibility="collapsed")
+
+
+def action_of(tool: str | None, mask: np.ndarray, pixel: np.ndarray) -> Action:
+    """A correcting click takes a part out of the mask if it is in, and else puts it in."""
+    column, row = pixel.clip(0, np.subtract(mask.shape[::-1], 1)).astype(int)
+    return "pick" if tool == PICK else "remove" if mask[row, column] else "add"
