@@ -1,7 +1,7 @@
 import streamlit as st
 
 from visipam.ui.navigation import guard
-from visipam.ui.session import session
+from visipam.ui.session import address, session
 from visipam.ui.studio import actions, bringing, collecting, items, objects, planning, sharing, task
 from visipam.ui.studio.draft import pick_draft
 from visipam.ui.widgets import bound
@@ -21,7 +21,11 @@ OF_A_STUDY = {"Plan": planning.show, "Collect": collecting.show, "Bring data": b
 guard()
 st.header("Studio", help="How do I make stimuli and run my own study?")
 actions.finish()
-step, tab = bound.tabs(session().studio, "step", STEPS)
+state = session().studio
+step, tab = bound.tabs(state, "step", STEPS)
+linked, state.upload = state.upload, state.shows_upload(session().study)
+if linked and not state.upload and address.visit().from_link:
+    address.notify("This link was made with an uploaded file, which stays in the tab that it was uploaded to.")
 with tab:
     st.caption(STEPS[step])
     if step in OF_THE_DRAFT:

@@ -63,3 +63,15 @@ def test_the_p_that_exclusions_change_is_in_view_on_a_laptop(arrive, published):
     page = arrive("statistics", 1366, study=published.folder, models="authors", section="Exclusions")
     box = page.get_by_role("cell", name="0.075", exact=True).bounding_box()
     assert box["x"] + box["width"] <= 1366
+
+
+def test_a_download_clicked_while_the_page_catches_up_gives_the_new_table(arrive):
+    page = arrive("statistics", study="demo")
+    button = page.locator(".st-key-save-conditions-csv button").first
+    before = downloaded(page, button).read_text()
+    page.evaluate("""() => new MutationObserver((_, watcher) => {
+        const button = document.querySelector(".st-key-save-conditions-csv[data-stale=true] button");
+        if (button) watcher.disconnect(), button.click();
+    }).observe(document.body, {subtree: true, attributeFilter: ["data-stale"]})""")
+    hurried = downloaded(page, page.locator("[class*=st-key-exclusions] label", has_text="none").first).read_text()
+    assert before != hurried == downloaded(settled(page), button).read_text()

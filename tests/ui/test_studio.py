@@ -5,8 +5,11 @@ import json
 import re
 import shutil
 import urllib.request
+from pathlib import Path
 
+import pandas as pd
 import pytest
+from PIL import Image, ImageDraw
 from playwright.sync_api import TimeoutError as Timeout
 from playwright.sync_api import expect
 from support.app import WATCH, settled
@@ -244,6 +247,61 @@ def test_the_design_controls_change_the_draft_and_a_marker_file_gives_keypoints(
     page.get_by_text("A participant gets 8 items").wait_for()
     changed = drafts.read("draft-1")
     assert (changed.vary.target_roll, changed.between_items) == ([0, 180], ["target_roll"])
+
+
+def test_a_click_corrects_a_pictures_mask_which_is_kept_with_the_draft(studio, draft, page):
+    ImageDraw.Draw(picture := Image.new("RGB", (200, 100), "white")).rectangle((20, 20, 129, 79), "brown")
+    ImageDraw.Draw(picture).ellipse((160, 30, 190, 60), "blue")
+    picture.save(drafts.folder("draft-1") / "cat.png")
+    studio.open()
+    page.locator(".board .glow").wait_for()
+    assert drafts.read("draft-1") == draft
+    page.get_by_role("radio", name="picks another object").click()
+    studio.settle()
+    box = page.locator(".stage").bounding_box()
+    page.mouse.click(box["x"] + box["width"] * 175 / 200, box["y"] + box["height"] * 0.45)
+    page.get_by_role("button", name="Undo the corrections").wait_for()
+    cat = drafts.read("draft-1").objects[0]
+    mask = cat.load(drafts.folder("draft-1")).mask
+    assert mask[45, 175] and not mask[50, 80] and cat.keypoints == draft.objects[0].keypoints
+    studio.press("Undo the corrections")
+    studio.settle()
+    assert drafts.read("draft-1") == draft
+
+
+def test_a_link_says_that_it_lacks_the_uploaded_responses(studio, page, arrive, folder, tmp_path):
+    (tmp_path / "ada.csv").write_text("participant,item,marker,x,y\nada,2,red,100,100\n")
+    studio.open(f"step=Bring+data&study={folder}")
+    page.locator("input[type=file]").set_input_files(tmp_path / "ada.csv")
+    page.get_by_text("1 responses by 1 participants").wait_for()
+    studio.settle()
+    expect(page.get_by_text("made with an uploaded file")).to_have_count(0)
+    assert "ada" not in page.url
+    expect(arrive(page.url).get_by_text("made with an uploaded file")).to_be_visible()
+
+
+def test_a_workbooks_sheets_are_chosen_and_free_sorts_image_size_is_asked_for(studio, page, folder, tmp_path):
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        for name in ("ada", "bo"):
+            row = {"participant": [name], "item": 2, "marker": "red", "x": 100, "y": 100}
+            pd.DataFrame(row).to_excel(book, sheet_name=f"{name}'s", index=False)
+    studio.open(f"step=Bring+data&study={folder}")
+    page.locator("input[type=file]").set_input_files(tmp_path / "two.xlsx")
+    page.get_by_text("2 responses by 2 participants").wait_for()
+    page.get_by_role("button", name="Remove bo's").click()
+    page.get_by_text("1 responses by 1 participants").wait_for()
+
+    page.locator("[class*=st-key-clear-responses] button").click()
+    studio.settle()
+    saved = Path(__file__).parents[1] / "study" / "responses" / "fixtures" / "free-sort-inside-40x20.csv"
+    page.locator("input[type=file]").set_input_files(saved)
+    page.get_by_text("doesn't say how large they were").wait_for()
+    studio.choose("x and y are in", "The picture's 800 × 600 pixels")
+    studio.enter("Their width", "40")
+    studio.enter("Their height", "20")
+    studio.press("Add them to the study")
+    page.get_by_text("Added 4 responses").wait_for()
+    assert open_study(folder).responses[["x", "y"]].to_numpy().tolist()[:2] == [[100, 120], [200, 60]]
 
 
 @pytest.mark.parametrize("example", ["paper", "contours"])

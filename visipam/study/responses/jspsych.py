@@ -43,7 +43,8 @@ def image_sizes(
         if sides.isna().any():
             raise UserError(
                 f"{name} holds the corners of the images that were dragged, and doesn't say how large they were. Give "
-                "free-sort's stim_width and stim_height (--image-size), which are 100 unless you set them."
+                "free-sort's stim_width and stim_height (Their width and height, or --image-size), which are 100 "
+                "unless you set them."
             )
         sizes, source = sides.to_numpy(float)[:, None] * [1, 1], "as their starting places show"
     seen = " and ".join("{:g} × {:g}".format(*size) for size in np.unique(sizes, axis=0)[:4])

@@ -16,6 +16,7 @@ from visipam.stimuli.view import View
 from visipam.ui.session import address
 from visipam.ui.session.map import Marks, Slot
 from visipam.ui.widgets import bound, markers
+from visipam.ui.widgets.downloads import offer
 from visipam.ui.widgets.markers import Edit
 
 MAX_MARKS = 100
@@ -93,8 +94,7 @@ class Marked:
             table.insert(0, "label", [name or str(n + 1) for n, name in enumerate(marks.names)])
             return tables.to_csv(table)
 
-        options: dict[str, Any] = {"key": f"save-{name}", "on_click": "ignore", "icon": ":material/download:"}
-        st.download_button(label, text, f"{name}.csv", "text/csv", **options)
+        offer(label, f"{name}.csv", text, key=f"save-{name}", type="secondary")
 
     def _check(self, marks: Marks) -> None:
         if len(marks) > self.most:

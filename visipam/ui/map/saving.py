@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import streamlit as st
 
 from visipam.errors import UserError
 from visipam.io import documents
@@ -21,14 +20,9 @@ from visipam.ui.map.state import page
 from visipam.ui.session import address, session
 from visipam.ui.session.map import PICTURES, SHAPES, STUDY_ITEM, Marks
 from visipam.ui.widgets import bound
+from visipam.ui.widgets.downloads import offer
 
-_FIGURES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 _SAME_PIXEL = 0.5
-
-
-def offer(label: str, make: Callable[[], bytes | str], file: str, mime: str, words: str) -> None:
-    """The file is made at the click, from what the page then shows."""
-    st.download_button(label, make, file, mime, help=words, on_click="ignore", icon=":material/download:")
 
 
 def offer_figure(shown: Callable[[], Sheet | None]) -> None:
@@ -37,8 +31,8 @@ def offer_figure(shown: Callable[[], Sheet | None]) -> None:
 
         return paper_figure(shown() or Sheet([]), file_format)
 
-    for name, mime in _FIGURES.items():
-        offer(name.upper(), partial(figure, name), f"mapping.{name}", mime, "A figure for a paper")
+    for name in ("png", "svg", "pdf"):
+        offer(name.upper(), f"mapping.{name}", partial(figure, name), help="A figure for a paper", type="secondary")
 
 
 def offer_mapping(board: Board) -> None:
@@ -51,7 +45,7 @@ def offer_mapping(board: Board) -> None:
 
     for number in range(len(board.results)):
         label, words = "JSON (second)" if number else "JSON", "The mapping and all its settings, to open here again"
-        offer(label, partial(text, number), "mapping.json", "application/json", words)
+        offer(label, "mapping.json", partial(text, number), help=words, type="secondary", key=f"save-mapping-{number}")
 
 
 def offer_opening() -> None:

@@ -7,16 +7,15 @@ from visipam.models.card import Choice
 from visipam.models.surface import colours
 from visipam.report import surface_scene
 from visipam.stimuli.shape import Shape
-from visipam.ui.map import saving
 from visipam.ui.session import address
 from visipam.ui.session.map import Slot
 from visipam.ui.widgets import jobs, surfaces
+from visipam.ui.widgets.downloads import offer
 
 INSTRUCTIONS = (
     "**Point at either object** to light its counterpart, click to hold it, and drag to orbit. "
     "Like colours correspond. Each **reading** is one coherent way to line the two up."
 )
-_MIMES = {"glb": "model/gltf-binary", "ply": "application/octet-stream"}
 
 
 @address.fragment
@@ -45,5 +44,6 @@ def offer_pair(shapes: Sequence[Shape], choice: Choice, reading: Slot[int]) -> N
         found = surface_scene.line_up(shapes[0], shapes[1], choice)
         return colours.pair_file(found.readings[(reading.value or 1) - 1], file_type)
 
-    for name, mime in _MIMES.items():
-        saving.offer(name.upper(), partial(file, name), f"pair.{name}", mime, "Both objects, in this reading's colours")
+    for name in ("glb", "ply"):
+        words = "Both objects, in this reading's colours"
+        offer(name.upper(), f"pair.{name}", partial(file, name), help=words, type="secondary")

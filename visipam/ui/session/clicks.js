@@ -2,14 +2,9 @@
 // Two clicks that Streamlit would misread, on any page. This is joined to address.js, which calls `pageDrawn`.
 function guardClicks(bar) {
   const keyOf = (element) => element.closest("[class*=st-key-]")?.className.match(/st-key-\S+/)[0];
-  let typed = false, firstKey = null, waiting = null;
+  let typed = false, firstKey = null, retry = null;
 
-  bar.pageDrawn = () => {
-    const key = waiting;
-    typed = false;
-    waiting = null;
-    if (key) setTimeout(() => document.querySelector(`.${CSS.escape(key)} button`)?.click(), 100);
-  };
+  bar.pageDrawn = () => (typed = false);
   const edited = new WeakSet();
   addEventListener("input", ({ target }) => edited.add(target), true);
   function sent({ target }) {
@@ -29,9 +24,13 @@ function guardClicks(bar) {
     // The second half of a double click must not reach a button that has moved into the first one's place.
     const strayed = event.detail > 1 && key !== firstKey;
     if (event.detail === 1) firstKey = key;
-    // A download is made apart from the run that takes in the text just typed, so it waits for that run.
-    const early = typed && key && button.dataset.testid === "stDownloadButton";
-    if (early) waiting = key;
+    // A download is made by the run that drew its button. Until the page has taken in the last change, that would give
+    // the old file, or none: Streamlit forgets a run's downloads when the next ends. So the click is made again.
+    const early = key && button.dataset.testid === "stDownloadButton" && (typed || button.closest("[data-stale=true]"));
+    if (early) {
+      clearTimeout(retry);
+      retry = setTimeout(() => document.querySelector(`.${CSS.escape(key)} button`)?.click(), 150);
+    }
     if (button && (strayed || early)) event.stopPropagation();
   }, true);
 }

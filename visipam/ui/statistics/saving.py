@@ -13,8 +13,8 @@ from visipam.ui.session import address, session
 from visipam.ui.statistics.shown import Shown
 from visipam.ui.widgets import bound, study_models
 from visipam.ui.widgets.bound import bind
+from visipam.ui.widgets.downloads import offer
 from visipam.ui.widgets.feedback import plain
-from visipam.ui.widgets.results import offer
 
 
 def show_export(shown: Shown) -> None:

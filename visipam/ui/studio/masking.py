@@ -27,7 +27,7 @@ class Masking:
         """None while the object is being looked for."""
         key = "mask", picture.digest, keypoints.tobytes()
         found = jobs.ready(key, chosen.name, lambda report: masks.find_object(picture, keypoints, report), slot="mask")
-        return found and cls(draft, chosen, found)
+        return None if found is None else cls(draft, chosen, found)
 
     def correct(self, pixel: np.ndarray) -> None:
         def change(spec: Spec) -> None:

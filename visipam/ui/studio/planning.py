@@ -31,8 +31,9 @@ from visipam.ui.session import session
 from visipam.ui.studio.saved import pick_saved
 from visipam.ui.widgets import bound, jobs
 from visipam.ui.widgets.display import show_figure, show_table
+from visipam.ui.widgets.downloads import offer
 from visipam.ui.widgets.feedback import plain
-from visipam.ui.widgets.results import errors_here, offer, show_warnings
+from visipam.ui.widgets.results import errors_here, show_warnings
 
 Result = TypeVar("Result")
 _MOST_PARTICIPANTS = 2000
@@ -185,8 +186,8 @@ def _preregister(setup: _Setup) -> None:
     stated = None if curves is None else (setup.model, setup.effect)
     facts = setup.name, plan.rivals, setup.participants, hypotheses, contrasts, stated
     if files := setup.on_request("Draft it", facts, work):
-        label, icon = "Download the draft, its plan and the predictions", ":material/download:"
-        st.download_button(label, lambda: _zipped(files), "preregistration.zip", on_click="ignore", icon=icon)
+        label = "Download the draft, its plan and the predictions"
+        offer(label, "preregistration.zip", lambda: _zipped(files), type="secondary")
         st.code(files[preregistration.DRAFT].decode(), "markdown", wrap_lines=True)
 
 

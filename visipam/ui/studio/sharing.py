@@ -13,6 +13,7 @@ from visipam.ui.session import session
 from visipam.ui.studio import actions
 from visipam.ui.studio.saved import pick_saved
 from visipam.ui.widgets import bound
+from visipam.ui.widgets.downloads import offer
 from visipam.ui.widgets.feedback import plain
 
 
@@ -25,15 +26,8 @@ def show() -> None:
         label = "With the responses, and participants' ids"
         responses = bound.bind(st.checkbox, session().studio, "with_responses", label)
         st.caption("For a public archive, with other ids in their place, use **Save and export** on Statistics.")
-        st.download_button(
-            "Download the zip",
-            lambda: _zipped(chosen.study, responses),
-            f"{chosen.folder.name if not chosen.is_copied else 'study'}.zip",
-            "application/zip",
-            on_click="ignore",
-            type="primary",
-            icon=":material/download:",
-        )
+        file = f"{'study' if chosen.is_copied else chosen.folder.name}.zip"
+        offer("Download the zip", file, lambda: _zipped(chosen.study, responses), type="primary", key="save-zip")
     with opening:
         st.markdown("**Open a colleague's study**")
         _open_zip()

@@ -12,6 +12,7 @@ from visipam.smerf.examples import EXAMPLES, example
 from visipam.smerf.problem import DIMENSIONS, FIGURES, SIDES, VALUES, Problem
 from visipam.ui.session import address, session
 from visipam.ui.widgets import bound
+from visipam.ui.widgets.downloads import offer
 
 SHAPE = (len(SIDES) * FIGURES, len(DIMENSIONS))
 BITS = 1 << np.arange(VALUES)
@@ -64,15 +65,7 @@ def edit_problem(problem: Problem) -> None:
         for name, hint in zip(DIMENSIONS, HELP, strict=True)
     }
     st.data_editor(table, column_config=columns, disabled=["figure"], key=key, on_change=bound.action(save))
-    st.download_button(
-        "JSON, for `visipam smerf`",
-        json.dumps(problem.figures(), indent=2),
-        "problem.json",
-        "application/json",
-        on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
-    )
+    offer("JSON, for `visipam smerf`", "problem.json", lambda: json.dumps(problem.figures(), indent=2))
 
 
 def _code(masks: np.ndarray) -> str:

@@ -15,8 +15,8 @@ from visipam.study.study import Study
 from visipam.ui.session import session
 from visipam.ui.session.study import Upload
 from visipam.ui.widgets import bound
+from visipam.ui.widgets.downloads import offer
 from visipam.ui.widgets.feedback import plain
-from visipam.ui.widgets.results import offer
 from visipam.vision import picture_weights
 
 _NAME = (

@@ -13,6 +13,7 @@ import streamlit as st
 from visipam.io import tables
 from visipam.plots.style import can_print
 from visipam.ui.widgets import bound
+from visipam.ui.widgets.downloads import offer
 
 
 def show_figure(figure: go.Figure, name: str, *, on_pick: Callable[[str], None] | None = None, **options: Any) -> Any:
@@ -47,10 +48,7 @@ def offer_print(name: str, paint: Callable[[str], bytes]) -> None:
     """Buttons that save a figure at a journal's size. `paint` takes the file's format."""
     with st.container(horizontal=True):
         for kind in ("pdf", "svg"):
-            options: dict[str, Any] = {"on_click": "ignore", "type": "tertiary", "icon": ":material/download:"}
-            st.download_button(
-                kind.upper(), functools.partial(paint, kind), f"{name}.{kind}", key=f"print-{name}-{kind}", **options
-            )
+            offer(kind.upper(), f"{name}.{kind}", functools.partial(paint, kind), key=f"print-{name}-{kind}")
 
 
 def show_table(
@@ -79,16 +77,7 @@ def show_table(
         options |= {"on_select": picked, "selection_mode": "single-row"}
     shown = st.dataframe(_for_screen(table, objects or {}), key=key, hide_index=True, **options)
     saved = table.assign(data="simulated") if simulated else table
-    st.download_button(
-        "CSV",
-        lambda: tables.to_csv(saved),
-        f"{name}.csv",
-        "text/csv",
-        key=f"save-{name}",
-        on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
-    )
+    offer("CSV", f"{name}.csv", lambda: tables.to_csv(saved), key=f"save-{name}")
     return shown
 
 

@@ -12,7 +12,7 @@ from visipam.plots.panels import data_url
 from visipam.ui.session import address
 from visipam.ui.session.part import Part
 from visipam.ui.widgets import bound
-from visipam.ui.widgets.results import offer
+from visipam.ui.widgets.downloads import offer
 
 _JS = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 _CSS = """

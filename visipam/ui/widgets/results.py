@@ -1,7 +1,7 @@
 """An analysis's tables and notes on a page."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,7 @@ from visipam.errors import UserError
 from visipam.io import tables
 from visipam.report import captions
 from visipam.ui.widgets.display import show_table
+from visipam.ui.widgets.downloads import offer
 from visipam.ui.widgets.feedback import plain, show_error
 from visipam.ui.widgets.studies import object_names
 
@@ -51,9 +52,3 @@ def errors_here() -> Iterator[None]:
         yield
     except UserError as error:
         show_error(error)
-
-
-def offer(label: str, file: str, make: Callable[[], str | bytes], **options: Any) -> None:
-    """A download that is made only when asked for."""
-    options = {"type": "tertiary", "key": f"save-{file}", **options}
-    st.download_button(label, make, file, on_click="ignore", icon=":material/download:", **options)

@@ -5,7 +5,7 @@ import streamlit as st
 from visipam.plots import svg as plots
 from visipam.plots.panels import Sheet
 from visipam.ui.widgets.display import offer_print
-from visipam.ui.widgets.results import offer
+from visipam.ui.widgets.downloads import offer
 
 _JS = """
 export default function ({ data, parentElement }) {
