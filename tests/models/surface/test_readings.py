@@ -12,7 +12,7 @@ from visipam import Camera, Shape, View
 from visipam.evaluation.benchmarks.shapes import turned
 from visipam.models.surface import colours
 from visipam.models.surface.readings import line_up
-from visipam.models.surface.search import Cues
+from visipam.models.surface.terms import Cues
 from visipam.stimuli.objects import built_in
 
 pytestmark = pytest.mark.usefixtures("dinov2")

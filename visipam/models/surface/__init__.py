@@ -1,6 +1,7 @@
 """`visipam-surface`: whole surfaces, in any pose, mapped with no camera and taught no analogy.
 
-shape → `samples`, `views`, `geodesics` → `description` → `search` (PAM), `prior` → `readings`, `carrying` → `on_views`.
+shape → `samples`, `views`, `geodesics` → `measuring` → `description` → `search` (PAM), `prior` → `readings`,
+`carrying` → `on_views`.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ class SurfaceModel:
 
     def line_up(self, problem: Problem, progress: Progress = silent) -> Lineup:
         from visipam.models.surface.readings import line_up
-        from visipam.models.surface.search import Cues
+        from visipam.models.surface.terms import Cues
 
         source, target = problem.source.geometry[0], problem.target.geometry[0]
         cues = Cues(2 * self.alpha, 2 - 2 * self.alpha, 2 - 2 * self.alpha)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.spatial import KDTree
 from scipy.special import expit, softmax
 
-from visipam.mapping.turns import Oriented, fit_motions
+from visipam import cache
 from visipam.models.surface.description import Surface
 
 REACH, BLEND = 0.12, 0.05
@@ -39,14 +38,26 @@ class Carrier:
 
     @classmethod
     def of(cls, source: Surface, target: Surface, mapping: np.ndarray) -> Carrier:
+        key = source.digest, target.digest, mapping
+        return cls(source, target, **cache.cached("carrier", key, lambda: cls._fitted(source, target, mapping)))
+
+    @classmethod
+    def _fitted(cls, source: Surface, target: Surface, mapping: np.ndarray) -> cache.Arrays:
         """Each sample moves with its nodes, settles on the target by place, normal and look, and is smoothed."""
+        from torch import from_numpy
+
+        from visipam.mapping.turns import Oriented, fit_motions
+
+        def nodes(surface: Surface, count: int) -> Oriented:
+            return Oriented(
+                *(from_numpy(each[:count].astype(float)) for each in (surface.own_points, surface.own_normals))
+            )
+
         n, k = mapping.shape
         sharp = mapping.astype(float) ** SHARPENING + 1e-30
         sharp /= np.sqrt(sharp.sum(1, keepdims=True) * sharp.sum(0))
         near = np.exp(-0.5 * (source.distances[:, :n].astype(float) / REACH) ** 2)
-        fitted = fit_motions(
-            torch.from_numpy(sharp)[None], _nodes(source, n), _nodes(target, k), torch.from_numpy(near)
-        )
+        fitted = fit_motions(from_numpy(sharp)[None], nodes(source, n), nodes(target, k), from_numpy(near))
         turn, scale, shift = (part[0].numpy() for part in fitted)
         blend = softmax(np.maximum(-0.5 * (source.distances.T / BLEND) ** 2, -60), axis=1)
         stretches = (blend @ (turn * scale[..., None]).reshape(n, 9)).reshape(-1, 3, 3)
@@ -62,7 +73,7 @@ class Carrier:
         mass = (held / held.mean())[source.distances[:n].argmin(0)]
         rough = cls(source, target, target.own_points[matches], matches, stretches, mass)
         images = rough._blended(source.own_points, source.neighbours, np.ones(source.neighbours.shape))
-        return cls(source, target, images, matches, stretches, mass)
+        return {"images": images, "matches": matches, "stretches": stretches, "mass": mass}
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """(M, 3) points in the source's file to points on the target's surface, in its file."""
@@ -87,9 +98,3 @@ class Carrier:
         normals = self.source.own_normals[near]
         weights = weights * together * ((normals * normals[:, :1]).sum(2) > 0)
         return (guesses * weights[..., None]).sum(1) / weights.sum(1, keepdims=True)
-
-
-def _nodes(surface: Surface, count: int) -> Oriented:
-    return Oriented(
-        *(torch.from_numpy(part[:count].astype(float)) for part in (surface.own_points, surface.own_normals))
-    )

@@ -13,7 +13,7 @@ from visipam.cache.recent import Recent
 from visipam.models.surface import prior
 from visipam.models.surface.carrying import Carrier
 from visipam.models.surface.description import Surface, describe
-from visipam.models.surface.search import Cues, Found, search
+from visipam.models.surface.terms import Cues, Found
 from visipam.progress import Progress, silent
 from visipam.stimuli.shape import Shape, direction
 
@@ -130,10 +130,16 @@ def line_up(
     (a, b), weights = surfaces, cues or Cues()
     progress(0.8, "Lining the two up")
 
+    ups = np.stack([a.frame.axes @ direction(source.up), b.frame.axes @ direction(target.up)])
+
+    def searched() -> cache.Arrays:
+        from visipam.models.surface.search import search
+
+        return search(a, b, ups if up else None, weights)._asdict()
+
     def make() -> Lineup:
-        ups = np.stack([a.frame.axes @ direction(source.up), b.frame.axes @ direction(target.up)])
         key = a.digest, b.digest, source.up, target.up, up, [float(weight) for weight in weights]
-        found = Found(**cache.cached("readings", key, lambda: search(a, b, ups if up else None, weights)._asdict()))
+        found = Found(**cache.cached("readings", key, searched))
         rows = zip(found.shares, found.misfits, found.turns, found.history, strict=True)
         readings = tuple(
             Reading(

@@ -18,6 +18,7 @@ from visipam.models.surface import prior
 from visipam.models.surface.carrying import NORMAL_LENGTH
 from visipam.models.surface.description import NODES, Surface
 from visipam.models.surface.nodes import Nodes
+from visipam.models.surface.terms import Cues, Found
 from visipam.models.surface.views import AXIS_TURNS, on_device
 
 COARSE_NODES = 80
@@ -45,25 +46,6 @@ FAINT_LIKENESS = 0.1
 SAME_MAPPING, SAME_READING, SAME_TURN = 0.08, 0.25, 30.0
 """Mappings are the same if they send nodes less than the first distance apart, on average. They are one reading if it
 is less than the second, and their turns differ by less than so many degrees."""
-
-
-class Cues(NamedTuple):
-    """How much the nodes count, and each of the two kinds of relation; 1 is the model's own weight."""
-
-    nodes: float = 1.0
-    distances: float = 1.0
-    handedness: float = 1.0
-
-
-class Found(NamedTuple):
-    """R readings, best first: their (R, 3, 3) `turns` between the two surfaces' own frames, (R,) `misfits` and
-    `shares`, and the (R, T, N, K) `history` of their mappings between the finer graphs."""
-
-    turns: np.ndarray
-    misfits: np.ndarray
-    shares: np.ndarray
-    history: np.ndarray
-    node_similarity: np.ndarray
 
 
 class _Verdict(NamedTuple):
