@@ -3,16 +3,18 @@
 import threading
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
 
 Value = TypeVar("Value")
 
 
 class Recent(Generic[Value]):
-    """The `size` most recently used values. Threads may share it, and none waits for another's computing."""
+    """The `size` most recently used values. Threads may share it. One waits for another only to get the same value."""
 
     def __init__(self, size: int) -> None:
         self._size, self._lock = size, threading.Lock()
         self._values: dict[Hashable, Value] = {}
+        self._turns: WeakValueDictionary[Hashable, threading.RLock] = WeakValueDictionary()
 
     def __len__(self) -> int:
         return len(self._values)
@@ -31,5 +33,8 @@ class Recent(Generic[Value]):
 
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """The value under the key, made and kept if there is none."""
-        value = self.find(key)
-        return self.keep(key, make()) if value is None else value
+        with self._lock:
+            turn = self._turns.setdefault(key, threading.RLock())
+        with turn:
+            value = self.find(key)
+            return self.keep(key, make()) if value is None else value

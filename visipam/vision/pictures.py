@@ -1,12 +1,12 @@
 """Patch features of pictures, from a frozen image model."""
 
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from visipam.cache.recent import Recent
 from visipam.device import device as default_device
 from visipam.progress import Progress, silent
 from visipam.vision import picture_weights
@@ -64,9 +64,8 @@ def load_encoder(
     name: str | Path | None = None, progress: Progress = silent, dtype: torch.dtype | None = None
 ) -> FrozenEncoder:
     """An image model by its name on huggingface.co or its folder, or iBOT by its checkpoint. It stays in memory."""
-    return _loaded(picture_weights.fetch(name, progress), default_device(), dtype or fastest_dtype(default_device()))
+    setup = picture_weights.fetch(name, progress), default_device(), dtype or fastest_dtype(default_device())
+    return _loaded.get(setup, lambda: FrozenEncoder(*setup))
 
 
-@functools.lru_cache(maxsize=3)
-def _loaded(weights: EncoderWeights, device: torch.device, dtype: torch.dtype) -> FrozenEncoder:
-    return FrozenEncoder(weights, device, dtype)
+_loaded: Recent[FrozenEncoder] = Recent(3)

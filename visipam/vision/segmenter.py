@@ -1,6 +1,5 @@
 """Masks of a photo from points on it: SAM 2.1 through transformers, at a size that a processor can afford."""
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,7 +71,8 @@ class Segmenter:
 
 
 def load_segmenter(weights: EncoderWeights) -> Segmenter:
-    return _loaded(weights, default_device(), fastest_dtype(default_device()))
+    setup = weights, default_device(), fastest_dtype(default_device())
+    return _loaded.get(setup, lambda: Segmenter(*setup))
 
 
-_loaded = functools.lru_cache(maxsize=1)(Segmenter)
+_loaded: Recent[Segmenter] = Recent(1)
