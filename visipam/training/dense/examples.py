@@ -121,6 +121,14 @@ class TrainingSet:
         )
         return evidence
 
+    @staticmethod
+    def joined(sets: Sequence[TrainingSet]) -> TrainingSet:
+        """The first, with the others' examples."""
+        for other in sets[1:]:
+            sets[0]._examples += other._examples
+            sets[0]._refusals += other._refusals
+        return sets[0]
+
     def gathered(self) -> tuple[Examples, Refusals]:
         examples, refusals = (
             [torch.cat([getattr(part, each.name) for part in parts]) for each in fields(parts[0])]

@@ -16,7 +16,7 @@ from visipam.models.dense.coefficients import CueWeights, Fit
 from visipam.models.dense.description import as_tensor, shares
 from visipam.training.dense.examples import Examples, Refusals, TrainingSet, involving
 
-_STEPS, _SETTLED = 30, 2e-3
+_STEPS, _SETTLED, _FAR = 60, 2e-3, 3.0
 _CHUNK = 64
 _SCALE_FREEDOM = 0.95
 """Of the penalty, this share is waived on making all of the prior's weights larger or smaller together."""
@@ -44,7 +44,8 @@ class _Local:
     hessian: Tensor
 
 
-def _local(examples: Examples, rows: Tensor, weights: Tensor, energy: float) -> _Local:
+def _local(examples: Examples, rows: Tensor, weights: Tensor, energy: float, curved: bool) -> _Local:
+    """The Hessians are most of the work, and are left empty unless `curved`."""
     parts = []
     for start in range(0, len(examples), _CHUNK):
         some = examples.only(slice(start, start + _CHUNK))
@@ -53,22 +54,32 @@ def _local(examples: Examples, rows: Tensor, weights: Tensor, energy: float) -> 
         joint = shares(logits + some.offset.flatten(1))
         by_reading = joint.view_as(some.offset)
         chances = by_reading.sum(1)
-        slopes = (some.cues * by_reading[:, None]).sum(2) - (flat @ joint[..., None]) * chances[:, None]  # (N, F, K)
-        floored, spread = chances + some.lapse, (some.among @ chances[..., None])[..., 0]
+        floored, spread = chances + some.lapse, (chances[:, None] @ some.among)[:, 0]
         loss = (energy * (2 * some.distance - spread) * chances - some.share * floored.log()).sum(1)
         pull = 2 * energy * (some.distance - spread) - some.share / floored
-        hessian = (slopes / floored[:, None] - 2 * energy * slopes @ some.among) @ slopes.mT
-        parts.append((loss, (slopes @ pull[..., None])[..., 0], hessian))
+        on_logits = by_reading * (pull - (pull * chances).sum(1, keepdim=True))[:, None]
+        hessian = flat[..., :0]
+        if curved:
+            slopes = (some.cues * by_reading[:, None]).sum(2) - (flat @ joint[..., None]) * chances[:, None]
+            hessian = (slopes / floored[:, None] - 2 * energy * slopes @ some.among) @ slopes.mT
+        parts.append((loss, (on_logits.flatten(1)[:, None] @ flat.mT)[:, 0], hessian))
     return _Local(*(precise(torch.cat(each)[rows]) for each in zip(*parts, strict=True)))
 
 
-def _summed(local: _Local, likeness: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
-    """The (G, 2F) gradients and (G, 2F, 2F) Hessians of G weighted sums over the examples."""
-    mix = precise(torch.stack([likeness, 1 - likeness], 1))
-    gradient = members @ (local.gradient[..., None] * mix[:, None]).flatten(1)
+def _gradients(local: _Local, likeness: Tensor, members: Tensor) -> Tensor:
+    """(G, 2F): of G weighted sums over the examples."""
+    return members @ (local.gradient[..., None] * _mix(likeness)[:, None]).flatten(1)
+
+
+def _hessians(local: _Local, likeness: Tensor, members: Tensor) -> Tensor:
+    """(G, 2F, 2F): of the same."""
+    mix, size = _mix(likeness), local.gradient.shape[1]
     pairs = (members[:, None, None] * mix.T[:, None] * mix.T).flatten(0, 2) @ local.hessian.flatten(1)
-    size = local.gradient.shape[1]
-    return gradient, pairs.view(-1, 2, 2, size, size).permute(0, 3, 1, 4, 2).reshape(-1, 2 * size, 2 * size)
+    return pairs.view(-1, 2, 2, size, size).permute(0, 3, 1, 4, 2).reshape(-1, 2 * size, 2 * size)
+
+
+def _mix(likeness: Tensor) -> Tensor:
+    return precise(torch.stack([likeness, 1 - likeness], 1))
 
 
 class Fitter:
@@ -85,10 +96,10 @@ class Fitter:
         used = self._of([family for family in self.families.values() if family not in dropped])
         grid = self._loss.penalties
         chosen = (grid[len(grid) // 2],) * 2
-        weights, local = self._minimised(rows, used, self._prior * used, chosen)
-        if len(grid) > 1 and (best := self._cross_validated(rows, used, weights, local)):
+        weights = self._minimised(rows, used, self._prior * used, chosen)
+        if len(grid) > 1 and (best := self._cross_validated(rows, used, weights)):
             used, chosen = best
-            weights, _ = self._minimised(rows, used, weights * used, chosen)
+            weights = self._minimised(rows, used, weights * used, chosen)
         refusals = self.refusals.only(~involving(self.refusals.groups, held_out))
         return Fit(
             cues=_named(self.families, weights),
@@ -110,32 +121,32 @@ class Fitter:
             penalty -= _SCALE_FREEDOM * torch.outer(*[diagonal * along] * 2) / (along @ (diagonal * along) + 1e-9)
         return penalty
 
-    def _minimised(
-        self, rows: Tensor, used: Tensor, start: Tensor, strengths: tuple[float, float]
-    ) -> tuple[Tensor, _Local]:
-        """Gauss-Newton steps, each halved until it lowers the loss."""
+    def _minimised(self, rows: Tensor, used: Tensor, start: Tensor, strengths: tuple[float, float]) -> Tensor:
+        """Gauss-Newton steps while far from the least, then BFGS. Each is halved until it lowers the loss."""
         penalty, likeness = self._penalty(rows, used, strengths), self.examples.likeness[rows]
         mean = start.new_full((1, len(likeness)), 1 / len(likeness))
-        weights, step, least, best = start, 0 * start, torch.inf, None
+        weights, step, least, gradient, curve, far = start, 0 * start, torch.inf, 0 * start, penalty, True
         for _ in range(_STEPS):
-            local, away = (
-                _local(self.examples, rows, weights + step, self._loss.energy),
-                weights + step - self._prior * used,
-            )
-            total = float(local.loss.mean() + away @ penalty @ away / 2)
-            if best is not None and not total < least:
+            local = _local(self.examples, rows, weights + step, self._loss.energy, curved=far)
+            away = weights + step - self._prior * used
+            if not (total := float(local.loss.mean() + away @ penalty @ away / 2)) < least:
                 step = step / 2
                 continue
-            weights, least, best = weights + step, total, local
-            gradient, hessian = _summed(local, likeness, mean)
-            step = _newton(gradient + penalty @ away, hessian + penalty, used)[0]
-            if -step @ (gradient[0] + penalty @ away) < _SETTLED:
+            change = _gradients(local, likeness, mean)[0] + penalty @ away - gradient
+            if far:
+                curve = _hessians(local, likeness, mean)[0] + penalty
+            elif change @ step > 0:
+                bent = curve @ step
+                curve = curve + change.outer(change) / (change @ step) - bent.outer(bent) / (bent @ step)
+            weights, least, gradient = weights + step, total, gradient + change
+            step = _newton(gradient, curve, used)
+            if (promised := float(-step @ gradient)) < _SETTLED:
                 break
-        assert best is not None
-        return weights, best
+            far = promised > _FAR
+        return weights
 
     def _cross_validated(
-        self, rows: Tensor, used: Tensor, weights: Tensor, local: _Local
+        self, rows: Tensor, used: Tensor, weights: Tensor
     ) -> tuple[Tensor, tuple[float, float]] | None:
         """The cues and penalties that best predict each group from the others, by the loss's quadratic model at
         `weights`. The cues are all of those `used`, or all but one family."""
@@ -144,7 +155,9 @@ class Fitter:
         if not len(tested := precise(tested[~tested.all(1)])):
             return None
         trained = (1 - tested) / (1 - tested).sum(1, keepdim=True)
-        (gradient, hessian), (slope, curve) = (_summed(local, likeness, each) for each in (trained, tested))
+        local = _local(self.examples, rows, weights, self._loss.energy, curved=True)
+        gradient, slope = (_gradients(local, likeness, each) for each in (trained, tested))
+        hessian, curve = (_hessians(local, likeness, each) for each in (trained, tested))
 
         def loss(choice: tuple[Tensor, tuple[float, float]]) -> float:
             kept, strengths = choice
@@ -159,7 +172,9 @@ class Fitter:
 
 def _newton(gradient: Tensor, hessian: Tensor, used: Tensor) -> Tensor:
     """(G, W) steps in the weights that are used."""
-    return -torch.linalg.solve(hessian * used * used[:, None] + torch.diag(1 - used), gradient * used)
+    kept = used.nonzero()[:, 0]
+    steps = torch.linalg.solve(hessian.index_select(-1, kept).index_select(-2, kept), gradient.index_select(-1, kept))
+    return torch.zeros_like(gradient).index_copy_(-1, kept, -steps)
 
 
 def _named(names: Iterable[str], weights: Tensor) -> CueWeights:
@@ -169,7 +184,7 @@ def _named(names: Iterable[str], weights: Tensor) -> CueWeights:
 
 def _fit_refusals(refusals: Refusals) -> Tensor:
     """(S, 2): a logistic regression on the signs, the first of which is the constant."""
-    signs, mix = precise(refusals.signs), precise(torch.stack([refusals.likeness, 1 - refusals.likeness], 1))
+    signs, mix = precise(refusals.signs), _mix(refusals.likeness)
     mean, deviation = signs.mean(0), signs.std(0, correction=0) + 1e-3
     mean[0], deviation[0] = 0, 1
     design = (((signs - mean) / deviation)[..., None] * mix[:, None]).flatten(1)

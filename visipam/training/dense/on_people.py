@@ -2,16 +2,19 @@
 
 import itertools
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from visipam import parallel
 from visipam.errors import UserError
 from visipam.evaluation import predictions
 from visipam.models.dense.coefficients import Calibration, Coefficients, EncoderUsed, Fit, Medium, Seen, fit_name
 from visipam.models.dense.cues import Evidence
-from visipam.models.dense.pairs import Shown, align
+from visipam.models.dense.pairs import Shown, align, answered
+from visipam.models.protocol import Problem
 from visipam.progress import Progress, silent
 from visipam.study.study import Study
 from visipam.training.dense.examples import TrainingSet, involving, split_resemblances
@@ -66,11 +69,9 @@ class StudyFit:
     def coefficients(
         self, folds: Iterable[set[int]], dropped: Collection[str] = (), progress: Progress = silent
     ) -> Coefficients:
-        fits, folds = {}, list(folds)
-        for done, fold in enumerate(folds):
-            progress(done / len(folds), "Fitting, with each pair of objects held out")
-            if fit := self.fitter.fit(fold, dropped):
-                fits[fit_name(fold)] = fit
+        folds, step = list(folds), "Fitting, with each pair of objects held out"
+        found = parallel.each(partial(self.fitter.fit, dropped=dropped), folds, progress, step)
+        fits = {fit_name(fold): fit for fold, fit in zip(folds, found, strict=True) if fit}
         fitted = self.base.media[self.medium].model_copy(update={"fits": fits})
         return self.base.model_copy(update={"media": self.base.media | {self.medium: fitted}})
 
@@ -94,20 +95,28 @@ def gather(
         start, kept = Calibration(kinds=split_resemblances(resemblances), fits=start.fits), {}
         prior = prior.model_copy(update={"encoder": EncoderUsed(name=weights.given, digest=weights.digest)})
 
-    training, objects, rows = TrainingSet(start), _Objects(start), dict(list(responses.groupby(predictions.KEYS)))
-    items = []
-    for done, (item, problem, pair) in enumerate(zip(study.items.index, problems, shown, strict=True)):
-        progress(done / len(problems), "Looking at the objects and matching their parts")
-        if pair.medium != medium:
-            continue
-        names = study.items.loc[item, ["source_object", "target_object"]]
-        source, target = map(objects.group, names, pair.fingerprints)
-        given = [rows.get((item, name), responses.iloc[:0]) for name in study.markers.query("item == @item")["marker"]]
+    objects, rows = _Objects(start), dict(list(responses.groupby(predictions.KEYS)))
+    names = study.items[["source_object", "target_object"]].to_numpy()
+    asked = {
+        id(problem): (item, pair, tuple(map(objects.group, own, pair.fingerprints)))
+        for item, problem, pair, own in zip(study.items.index, problems, shown, names, strict=True)
+        if pair.medium == medium
+    }
+
+    def looked_at(problem: Problem) -> tuple[Item, TrainingSet]:
+        (item, pair, (source, target)), own = asked[id(problem)], TrainingSet(start)
+        given = [
+            rows.get((item, each), responses.iloc[:0])
+            for each in study.markers["marker"][study.markers["item"] == item]
+        ]
         answers = [study.to_pixels(problem.target, each[~each["no_analogy"]][["x", "y"]].to_numpy()) for each in given]
         rates = [each["no_analogy"].astype(float).mean() for each in given]
-        aligned = align(pair, prior.alpha, prior.parts, name)
-        evidence = training.add(aligned, problem.markers, answers, rates, (source, target))
-        items.append(Item(evidence, {source, target}, aligned.target.places, aligned.target.blur, problem.target.size))
+        aligned = replace(align(pair, prior.alpha, prior.parts, name), animals=False)
+        evidence = own.add(aligned, problem.markers, answers, rates, (source, target))
+        return Item(evidence, {source, target}, aligned.target.places, aligned.target.blur, problem.target.size), own
+
+    found = answered(looked_at, [problem for problem in problems if id(problem) in asked], progress)
+    items, training = [item for item, _ in found], TrainingSet.joined([own for _, own in found])
     base = prior.model_copy(update={"media": kept | {medium: objects.known}})
     return StudyFit(study, responses, items, base, medium, Fitter(training, LOSS))
 
