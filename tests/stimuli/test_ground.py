@@ -88,7 +88,6 @@ def test_a_blank_a_scene_and_a_mounted_photo_have_no_figure():
     turned = np.array(Image.fromarray(mounted.pixels).rotate(20, expand=True, fillcolor="white"))
     for pixels in (np.full((50, 50, 3), 7, np.uint8), np.zeros((1, 1, 3), np.uint8), grain, mounted.pixels, turned):
         assert ground.figures(Picture(pixels)) is None
-    assert ground.unmounted(mounted) == np.s_[30:150, 200:360]
 
 
 def test_the_published_pictures_agree_with_their_shapes(published):

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from visipam.stimuli import strokes
+from visipam.stimuli import mount, strokes
 from visipam.stimuli.picture import Picture
 
 _LONGEST_SIDE = 1024
@@ -59,13 +59,6 @@ def figures(picture: Picture) -> Figures | None:
     return Figures(objects, "plain ground" if inside is None else "outline")
 
 
-def unmounted(picture: Picture) -> tuple[slice, slice]:
-    """The rows and columns of a photo, without any margin of one colour."""
-    differs = np.abs(picture.pixels.astype(np.int16) - picture.pixels[0, 0]).max(-1) > _FITS[0][1]
-    rows, columns = (np.flatnonzero(differs.any(axis)) for axis in (1, 0))
-    return np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] if len(rows) else np.s_[0:, 0:]
-
-
 def _contrast(pixels: np.ndarray) -> tuple[np.ndarray, float] | None:
     """Each pixel's difference from the ground behind it, and the least difference that counts."""
     from numpy.polynomial.legendre import legvander
@@ -114,7 +107,6 @@ def _ink(contrast: np.ndarray, least: float) -> np.ndarray:
 def _is_scene(ink: np.ndarray, contrast: np.ndarray, least: float) -> bool:
     """Whether this is a photo after all: of a dark room or a calm sea, or on a mount."""
     from scipy import ndimage
-    from scipy.spatial import ConvexHull
 
     low, high = np.quantile(contrast[ink], [0.25, 0.75])
     if low > 0.9 * high:  # of one flat colour
@@ -128,11 +120,9 @@ def _is_scene(ink: np.ndarray, contrast: np.ndarray, least: float) -> bool:
         return True  # a band across a rough ground
     if not inner.any():
         return False
-    hull = ConvexHull(np.argwhere(edge), qhull_options="QJ")
-    corners, sides = hull.points[hull.vertices], hull.equations[:, :2].T
-    rectangle = (np.ptp(corners @ sides, axis=0) * np.ptp(corners @ (sides[::-1] * [[1], [-1]]), axis=0)).min()
+    _, rectangle, hull = mount.rectangle(np.argwhere(edge))
     grain = np.median((ndimage.maximum_filter(contrast, 3) - ndimage.minimum_filter(contrast, 3))[inner])
-    return bool(hull.volume > _RECTANGULAR * rectangle and inner.sum() > hull.volume / 2 and grain > _GRAIN)
+    return bool(hull > _RECTANGULAR * rectangle and inner.sum() > hull / 2 and grain > _GRAIN)
 
 
 def _border(grid: np.ndarray) -> np.ndarray:

@@ -3,11 +3,12 @@
 import os
 import time
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
 
-from visipam import cache
+from visipam import cache, parallel
 from visipam.cache.recent import Recent
 from visipam.errors import UserError
 from visipam.progress import Progress, silent
@@ -32,6 +33,10 @@ class ObjectMask:
 
     mask: np.ndarray
     origin: Origin
+
+    @cached_property
+    def digest(self) -> str:
+        return cache.digest(np.packbits(self.mask), self.mask.shape, self.origin)
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -81,7 +86,12 @@ def find_pair(
     source: Picture, markers: np.ndarray | None, target: Picture, progress: Progress = silent
 ) -> tuple[ObjectMask, ObjectMask]:
     """The source's object under its (M, 2) markers, and the target's: in a photo, the one that matches it best."""
-    first, second = find_object(source, markers, progress), find_object(target, None, progress)
+    asked = (source, markers), (target, None)
+    if all(each.mask is None and plain_figures(each) is None for each in (source, target)) and photo_networks(progress):
+        progress(0, "Finding the objects")
+        first, second = parallel.together([partial(find_object, *each) for each in asked])
+    else:
+        first, second = (find_object(*each, progress) for each in asked)
     if first.origin == second.origin == "segmenter" and (networks := photo_networks()):
 
         def compute() -> cache.Arrays:

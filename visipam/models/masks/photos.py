@@ -12,8 +12,8 @@ from torch.nn.functional import normalize
 
 from visipam import cache
 from visipam.cache.recent import Recent
-from visipam.stimuli import ground
-from visipam.stimuli.figure import farthest
+from visipam.stimuli.figure import farthest, over
+from visipam.stimuli.mount import Photo
 from visipam.stimuli.picture import Picture
 from visipam.vision.grid import Window, encode
 from visipam.vision.picture_weights import EncoderWeights
@@ -23,52 +23,57 @@ from visipam.vision.segmenter import Proposals, load_segmenter
 _PATCHES = 400
 _TEMPERATURE, _LEAK, _ODDS = 0.1, 0.05, 1.35
 """A random walk between like patches. The object is where it comes so much oftener from the prompts than the rim."""
-_SPREADS, _COMPANIONS, _MOST_PROMPTS = (0.4, 1.0), 3, 12
+_SPREADS, _COMPANIONS, _MOST_PROMPTS = (0.4, 1.0), 6, 12
 """So many more points are spread over each of these shares of the rough object, nearest the prompts."""
-_MERITS = {"quality": 3, "stable": 9, "within": 5, "covers": 3, "size": 1.3, "obeys": 8, "rim": -1.6, "whole": 2}
+_MERITS = {"quality": 3, "stable": 9, "within": 5, "covers": 5, "size": 1.3, "obeys": 8, "rim": -1.6, "whole": 2}
 _CRUMB = 0.05
 """Pieces and holes smaller than this share of the mask are dropped."""
 _SMALL, _ZOOM_MARGIN = 0.4, 0.5
 """An object that spans less of the frame than this is found again in a crop, with this share of its size around it."""
-_MATCHES = 5
+_MATCHES, _SECOND_LOOK = 5, 4
 _tokens: Recent[np.ndarray] = Recent(8)
 
 
 def segment(
     picture: Picture, on: np.ndarray, off: np.ndarray, segmenter: EncoderWeights, guide: EncoderWeights
 ) -> np.ndarray:
-    """(height, width) bool, from (N, 2) pixels on the object and (K, 2) off it. Either may be empty."""
+    """(height, width) bool, from (N, 2) pixels on the object and (K, 2) off it. Either may be empty.
+
+    A first mask often lacks a head or a body, so it is looked at again, from points spread over it.
+    """
     if len(on) > _MOST_PROMPTS:
         on = farthest(on, on.mean(0, keepdims=True), _MOST_PROMPTS)
-    mask, frame = np.zeros(picture.pixels.shape[:2], bool), ground.unmounted(picture)
+    photo = Photo.of(picture)
+    on, off, whole = photo.into(on), photo.into(off), (photo.pixels.shape[1], photo.pixels.shape[0])
+    mask, frame = np.zeros(whole[::-1], bool), np.s_[0 : whole[1], 0 : whole[0]]
     for last in (False, True):
-        pixels, corner = picture.pixels[frame], np.array([frame[1].start, frame[0].start])
+        pixels, corner = photo.pixels[frame], np.array([frame[1].start, frame[0].start])
         size = np.array(pixels.shape[1::-1])
         seeds, avoided = ((on - corner) / size).clip(0, 0.999), (off - corner) / size
         avoided = avoided[((avoided >= 0) & (avoided < 1)).all(1)]
         rough, seeds = _rough(_described(pixels, guide), seeds, avoided)
         proposals = load_segmenter(segmenter).propose(pixels, *_prompts(rough, seeds, avoided))
-        mask[:] = False
-        mask[frame] = _enlarged(_best(proposals, rough, seeds, avoided), pixels.shape[:2])
-        on = seeds * size + corner
-        (y0, y1), (x0, x1) = ((part.start, part.stop) for part in ndimage.find_objects(mask.view(np.uint8))[0])
-        if last or max((x1 - x0) / size[0], (y1 - y0) / size[1]) >= _SMALL:
+        mask[frame] |= _enlarged(_best(proposals, rough, seeds, avoided), pixels.shape[:2])
+        if last:
             break
-        box = Window.around(np.vstack([on, (x0, y0), (x1, y1)]), picture.size, _ZOOM_MARGIN, _PATCHES).box
-        frame = np.s_[int(box[1]) : int(box[3]), int(box[0]) : int(box[2])]
-    return mask
+        on = np.vstack([seeds * size + corner, over(mask, _SECOND_LOOK)])
+        (y0, y1), (x0, x1) = ((part.start, part.stop) for part in ndimage.find_objects(mask.view(np.uint8))[0])
+        if max((x1 - x0) / size[0], (y1 - y0) / size[1]) < _SMALL:
+            box = Window.around(np.vstack([on, (x0, y0), (x1, y1)]), whole, _ZOOM_MARGIN, _PATCHES).box
+            mask[:], frame = False, np.s_[int(box[1]) : int(box[3]), int(box[0]) : int(box[2])]
+    return photo.mounted(mask)
 
 
 def best_matches(source: Picture, mask: np.ndarray, target: Picture, guide: EncoderWeights) -> np.ndarray:
     """(N, 2) pixels of the target that are most like the source's object and least like its ground, best first."""
-    frames = ground.unmounted(source), ground.unmounted(target)
-    known, tokens = _described(source.pixels[frames[0]], guide), _described(target.pixels[frames[1]], guide)
-    share = _resized(mask[frames[0]], known.shape[:2], Image.Resampling.BOX).ravel()
+    own, other = Photo.of(source), Photo.of(target)
+    known, tokens = _described(own.pixels, guide), _described(other.pixels, guide)
+    share = _resized(own.cut(mask), known.shape[:2], Image.Resampling.BOX).ravel()
     inside, likeness = share >= share.max() / 2, tokens @ known.reshape(len(share), -1).T
     score = likeness[..., inside].max(-1) - likeness[..., ~inside].max(-1, initial=0) / 2
     order = ndimage.uniform_filter(score, 3).ravel().argsort()[::-1][:_MATCHES]
     places = _centres(np.ones(score.shape, bool))[order]
-    return places * target.pixels[frames[1]].shape[1::-1] + (frames[1][1].start, frames[1][0].start)
+    return other.out_of(places * other.pixels.shape[1::-1])
 
 
 def piece_at(picture: Picture, place: np.ndarray, off: np.ndarray, segmenter: EncoderWeights) -> np.ndarray:
