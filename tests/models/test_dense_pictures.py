@@ -7,9 +7,13 @@ from PIL import Image
 from scipy import ndimage
 
 from visipam import Camera, Picture, View, map_markers
+from visipam.datasets.photos import read_instances
+from visipam.evaluation.predictions import predict_study, without_shapes
+from visipam.models import masks
 from visipam.models.dense.subject import Subject
 from visipam.stimuli import styles
 from visipam.stimuli.objects import built_in
+from visipam.study import builder, spec
 
 pytestmark = pytest.mark.usefixtures("dinov2")
 
@@ -106,6 +110,45 @@ def test_a_subjects_pixels_lead_back_to_the_stimulus(seed):
     centre = np.argwhere(subject.mask)[:, ::-1].mean(0) + 0.5
     assert_allclose(subject.to_stimulus(centre), (x + width / 2, y + height / 2), atol=1.5)
     assert_allclose(subject.from_stimulus(subject.to_stimulus(centre)), centre)
+
+
+@pytest.fixture(scope="module")
+def cows(data):
+    animals = read_instances(data / "photos" / "animal-pose")
+    alone = [one for one in animals if sum(other.photo == one.photo for other in animals) == 1]
+    return sorted(
+        (one for one in alone if one.category == "cow" and len(one.names) > 13), key=lambda one: -one.size.min()
+    )
+
+
+def test_a_photo_maps_onto_itself_at_a_slant_on_a_canvas(cows):
+    canvas = Image.new("RGB", (800, 600), (204,) * 3)
+    canvas.paste(Image.fromarray(cows[0].picture().pixels), (150, 50))
+    pixels, truth, _ = turned(np.array(canvas), cows[0].points + np.array([150, 50]), 40)
+    errors = np.linalg.norm(map_markers(cows[0].picture(), Picture(pixels), cows[0].points).points - truth, axis=1)
+    assert errors.mean() < 0.02 * cows[0].size.max()
+
+
+def test_giving_two_photos_the_masks_that_were_found_changes_nothing(cows):
+    source, target, markers = cows[0].picture(), cows[1].picture(), cows[0].points
+    found = masks.find_pair(source, markers, target)
+    plain = map_markers(source, target, markers)
+    given = map_markers(Picture(source.pixels, found[0].mask), Picture(target.pixels, found[1].mask), markers)
+    assert_allclose(given.points, plain.points, atol=0.01)
+    assert_allclose(given.no_analogy, plain.no_analogy, atol=1e-4)
+    assert not given.fitted
+
+
+def test_photos_of_other_things_get_no_chance_of_no_analogy(data):
+    first, second = read_instances(data / "photos" / "pf-willow")[:2]
+    assert map_markers(first.picture(), second.picture(), first.points).no_analogy is None
+
+
+def test_a_study_of_silhouettes_is_not_said_to_be_fitted():
+    recipe = spec.Spec(objects=[spec.built_in("Dog", "source"), spec.built_in("Cow", "target")], views_per_pair=1)
+    recipe.vary.style = ["silhouette"]
+    study = without_shapes(builder.build(recipe).study)
+    assert predict_study(study, "visipam-dense").label("visipam-dense") == "visipam-dense"
 
 
 def test_a_dogs_parts_go_to_a_horses(animals):

@@ -31,7 +31,9 @@ def random_parts(count, seed):
     random = torch.Generator().manual_seed(seed)
     paths = torch.rand(count, count, 6, generator=random)
     points, features = 100 * torch.rand(count, 2, generator=random), torch.randn(count, 48, generator=random)
-    return PartSet(points, features, (paths + paths.transpose(0, 1) * torch.tensor([1, -1, -1, -1, 1, 1])) / 2)
+    return PartSet(
+        points, features, (paths + paths.transpose(0, 1) * torch.tensor([1, -1, -1, -1, 1, 1])) / 2, points[:, :0]
+    )
 
 
 @pytest.mark.parametrize("model", [*MODELS, "hungarian"])
@@ -191,7 +193,7 @@ def test_a_rigid_thing_seen_from_nearby_keeps_its_layout_though_its_parts_look_a
     look = torch.randn(5, 48, generator=random).repeat(2, 1)  # five pairs that features can't tell apart
     moved = source.points @ torch.tensor([[0.8, 0.1], [-0.1, 1.1]])
     sides = [
-        PartSet(points, look + 0.3 * torch.randn(10, 48, generator=random), random_parts(10, seed).paths)
+        PartSet(points, look + 0.3 * torch.randn(10, 48, generator=random), random_parts(10, seed).paths, points[:, :0])
         for seed, points in enumerate((source.points, moved))
     ]
     assert solve_all(matcher_named("visipam-dense"), [tuple(sides)])[0].assignment.tolist() == list(range(10))

@@ -13,13 +13,13 @@ from visipam.errors import UserError
 COMMANDS = ("app", "stats", "evaluate", "explain", "questions", "map", "match", "render", "smerf", "study", "collect")
 GROUPS = {
     "benchmark": ("Score the models on labelled shapes or photos.", ("shapes", "photos")),
-    "train": ("Train an encoder or a rival, or fit a model.", ("dgcnn", "ssmn", "bearings", "dense")),
+    "train": ("Train an encoder or a rival, or fit a model.", ("dgcnn", "ssmn", "bearings", "body-map", "dense")),
 }
 
 
 def _attach(parent: typer.Typer, name: str, module: str, asked: bool) -> None:
     """A module's `command` is a function, or a Typer of subcommands."""
-    command = importlib.import_module(f"visipam.cli.{module}").command
+    command = importlib.import_module(f"visipam.cli.{module.replace('-', '_')}").command
     if isinstance(command, typer.Typer):
         parent.add_typer(command, name=name)
     else:

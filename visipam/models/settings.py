@@ -115,7 +115,7 @@ class PictureEncoder(Setting):
     """The picture encoder, which may have to be downloaded."""
 
     def content(self, value: Any, progress: Progress) -> object:
-        return picture_weights.fetch(value, progress).digest
+        return picture_weights.fetch(value, progress).with_training
 
     def encoder(self, value: Any) -> str:
         weights = picture_weights.on_disk(value)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from PIL import Image
 
 from visipam.models.photos.bearings import Bearings
 from visipam.models.photos.description import Scene
@@ -12,6 +11,7 @@ from visipam.stimuli import objects
 from visipam.stimuli.camera import Camera
 from visipam.stimuli.part_lists import visible_keypoints
 from visipam.stimuli.view import View
+from visipam.training.body_map.snapshots import mottle
 from visipam.vision.encoder import Encoder
 from visipam.vision.grid import Window, read_grid
 from visipam.vision.picture_weights import EncoderWeights
@@ -73,13 +73,12 @@ def _views(animals: int, random: np.random.Generator) -> Iterator[tuple[View, di
 def _scene(view: View, shown: np.ndarray, encoder: Encoder, random: np.random.Generator) -> Scene:
     """The render with a mottled coat on a mottled ground, so that the fit does not lean on their smoothness."""
 
-    def mottle(*layers: tuple[int, float]) -> np.ndarray:
-        grids = [(random.uniform(-0.5, 0.5, (cells, cells)) * depth).astype(np.float32) for cells, depth in layers]
-        return np.sum([np.asarray(Image.fromarray(grid).resize(view.size)) for grid in grids], 0)[..., None]
+    def blotches(*layers: tuple[int, float]) -> np.ndarray:
+        return mottle(random, *layers, side=_SIDE)[..., None]
 
-    coat = view.picture.pixels * (1 + mottle((8, 0.5), (130, 0.3))) * random.uniform(0.6, 1.2)
-    tint = np.dstack([mottle((4, 60)) for _ in range(3)]) + random.normal(random.uniform(50, 200), 20, 3)
-    pixels = np.where(np.isfinite(view.depth)[..., None], coat, tint + mottle((20, 70), (120, 50)))
+    coat = view.picture.pixels * (1 + blotches((8, 0.5), (130, 0.3))) * random.uniform(0.6, 1.2)
+    tint = np.dstack([blotches((4, 60)) for _ in range(3)]) + random.normal(random.uniform(50, 200), 20, 3)
+    pixels = np.where(np.isfinite(view.depth)[..., None], coat, tint + blotches((20, 70), (120, 50)))
     window = Window.around(shown, view.size, _MARGIN, _PATCHES)
     return Scene.of(window.crop(pixels.clip(0, 255).astype(np.uint8), encoder.patch), window, encoder)
 

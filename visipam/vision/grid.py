@@ -49,6 +49,12 @@ class Window:
         return torch.from_numpy(2 * (points - self.box[:2]) / np.subtract(self.box[2:], self.box[:2]) - 1).float()
 
 
+def centres(grid: Tensor) -> Tensor:
+    """(rows · columns, 2): the places of a (rows, columns, D) grid's patches."""
+    down, across = ((2 * torch.arange(count).to(grid) + 1) / count - 1 for count in grid.shape[:2])
+    return torch.cartesian_prod(down, across).flip(1)
+
+
 def read_grid(grid: Tensor, places: Tensor) -> Tensor:
     """(..., N, D): a window's (..., rows, columns, D) grid, read bilinearly at (..., N, 2) places."""
     maps = grid.reshape(-1, *grid.shape[-3:]).permute(0, 3, 1, 2)

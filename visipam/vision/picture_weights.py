@@ -42,6 +42,14 @@ class EncoderWeights:
         """What to pass as an encoder's name to get these weights."""
         return self.name if self.config else str(self.file)
 
+    @property
+    def with_training(self) -> str:
+        """`digest`, with the bearings and the body map that the user has trained for these weights."""
+        own = [
+            file for kind in ("bearings", "body-maps") for file in (paths.data_dir() / kind).glob(f"{self.digest}.*")
+        ]
+        return cache.digest(self.digest, [file.read_bytes() for file in own])
+
     def settings(self) -> dict[str, Any]:
         return _settings(self.config) if self.config else {}
 

@@ -72,17 +72,20 @@ class DenseModel:
         from visipam.models.dense.pairs import Shown, align
 
         shown = Shown.of(problem, progress)
-        calibration = self.fits.calibration(shown.medium)
-        fit = calibration.without(shown.fingerprints if calibration.seen else ())
         pair = align(shown, self.alpha, self.parts, self.encoder, progress)
+        calibration = self.fits.calibration("animals" if pair.animals else shown.medium)
+        fit = calibration.without(shown.fingerprints if calibration.seen else ())
         fit = fit if self._has_own_encoder() else fit.model_copy(update={"refusal": {}})
         return Answering(shown, pair, calibration, fit, self.leaning)
 
     def predict(self, problems: Sequence[Problem], progress: Progress = silent) -> list[Prediction]:
-        answers: list[Prediction] = []
-        for problem in problems:
-            progress(len(answers) / len(problems), "Looking at the objects and matching their parts")
-            answers.append(self.answering(problem, silent if answers else progress).predict(problem.markers))
+        from visipam.models.dense.pairs import answered
+
+        def answer(problem: Problem) -> Prediction:
+            return self.answering(problem, progress if len(problems) == 1 else silent).predict(problem.markers)
+
+        picture_weights.fetch(self.encoder, progress)
+        answers = answered(answer, problems, progress)
         for note in {answer.note for answer in answers} - {None}:
             logging.getLogger("visipam").warning(note)
         return answers

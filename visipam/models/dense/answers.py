@@ -85,9 +85,11 @@ class Answering:
         carried, reading = evidence.carried, self.reading
         if self.pair.readings.doubt[reading] < TUNING.copy_doubt:
             return carried.points[:, reading]
-        odds, pull = TUNING.ties_on_photos if self.shown.medium == "photos" else TUNING.ties
+        cells, (odds, pull) = self.pair.target.cells.geometry.points, TUNING.ties
+        if self.shown.medium == "photos":
+            return readout.surest(cells, joint.sum(1))
         chances = (joint.sum(1) + odds * joint[:, reading]) * (pull * carried.far[:, reading]).exp()
-        return readout.likeliest(self.pair.target.cells.geometry.points, chances)
+        return readout.likeliest(cells, chances)
 
     def _on_shape(self, markers: Markers, evidence: Evidence, joint: Tensor, refusals: np.ndarray) -> _Answers:
         target, (source_view, view), readings = self.pair.target, self.shown.views, self.pair.readings

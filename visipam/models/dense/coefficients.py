@@ -21,8 +21,9 @@ BUNDLED = Path(__file__).with_name("bundled")
 SAME_OBJECT = 0.03
 """The largest difference between two fingerprints of one object. A false match only costs a fit with less data."""
 
-Medium = Literal["shapes", "pictures", "silhouettes", "photos"]
-"""`pictures` show an object on a plain or transparent ground. `silhouettes` include outlines."""
+Medium = Literal["shapes", "pictures", "silhouettes", "photos", "animals"]
+"""`pictures` show an object on a plain or transparent ground. `silhouettes` include outlines. `animals` are photos of
+two four-legged ones."""
 CueWeights = dict[str, tuple[float, float]]
 """By a cue's name: its weight between objects of a kind, and between unlike ones."""
 
@@ -87,7 +88,7 @@ _VERSION_1_ADDED = {"reading_fit": (1.0, 0.0)}
 
 
 class Coefficients(Record):
-    version: int = 2
+    version: int = 3
     encoder: EncoderUsed
     alpha: Annotated[float, Field(ge=0, le=1)]
     parts: Annotated[int, Field(ge=1)]
@@ -95,9 +96,12 @@ class Coefficients(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_version_1(cls, fields: Any) -> Any:
-        if not isinstance(fields, dict) or fields.get("version") != 1:
+    def _from_earlier(cls, fields: Any) -> Any:
+        """Version 2 had no fit for `animals`, and needs nothing."""
+        if not isinstance(fields, dict) or fields.get("version") not in (1, 2):
             return fields
+        if fields["version"] == 2:
+            return fields | {"version": 3}
         shapes = Calibration(kinds=_VERSION_1_KINDS, **{key: fields.get(key, []) for key in ("detail", "seen", "fits")})
         for fit in shapes.fits.values():
             fit.cues.update({new: fit.cues.pop(old) for old, new in _VERSION_1_NAMES.items() if old in fit.cues})
@@ -106,7 +110,12 @@ class Coefficients(Record):
         return {"encoder": _VERSION_1_ENCODER, "media": media} | {key: fields.get(key) for key in ("alpha", "parts")}
 
     def calibration(self, medium: Medium) -> Calibration:
-        """A fit to one kind of picture serves the others, where they have none of their own."""
+        """A fit to one kind of picture serves the others, where they have none of their own.
+
+        A fit to people's answers about photos serves animals too.
+        """
+        if medium == "animals" and (medium not in self.media or self.calibration("photos").of_people):
+            medium = "photos"
         for each in (medium,) if medium == "shapes" else (medium, "pictures", "silhouettes", "photos"):
             if each in self.media:
                 return self.media[each]

@@ -11,6 +11,7 @@ from visipam.models.dense.readings import Carried
 from visipam.models.dense.structure import Alignment
 from visipam.models.dense.tuning import TUNING
 from visipam.stimuli.view import Markers
+from visipam.vision import body_map
 
 Cues = dict[str, Tensor]
 
@@ -83,6 +84,9 @@ def gather(pair: Alignment, given: Markers, kinds: tuple[float, float]) -> Evide
         "map_doubt": carried.doubt.amin(1).log(),
         "energy": pair.solved[1].amin().expand(len(given.pixels)),
     }
+    if pair.animals:
+        body = families["body"] = _on_body(pair.source.body_at(markers.geometry.pixels), pair.target.body)
+        signs |= {"best_place": body["on_body"].amax((1, 2)), "best_kind": body["on_either_side"].amax((1, 2))}
     cost = TUNING.turn_cost * (1 - as_shown) * turned
     leaning = (1 - likeness) * readings.turned
     return Evidence(likeness, families, cost, carried, markers.look.raw, signs, placed.height[0], leaning)
@@ -101,6 +105,16 @@ def _appearance(pair: Alignment, markers: Sites) -> Cues:
         "texture_facing": sign * (texture - texture.amax(2, keepdim=True)),
         "same_side": side,
         "read_side": sign * side,
+    }
+
+
+def _on_body(own: Tensor, cells: Tensor) -> Cues:
+    shared, either = (body_map.overlap(*pair)[:, None] for pair in ((own, cells), map(body_map.sideless, (own, cells))))
+    return {
+        "on_body": (shared + 0.01).log(),
+        "close_on_body": -(1.01 - shared).sqrt(),
+        "on_either_side": -(1.01 - either).sqrt(),
+        "body_side": body_map.same_side(own, cells)[:, None],
     }
 
 

@@ -15,8 +15,8 @@ from visipam.device import device
 from visipam.models.dense import appearance, cells
 from visipam.models.dense.subject import Subject
 from visipam.models.dense.tuning import TUNING
-from visipam.progress import Progress, silent
 from visipam.stimuli.view import Markers
+from visipam.vision import body_map, grid, picture_weights
 
 _LEAST_EXPONENT = -30
 """Below this come denormal numbers, which slow a processor many times over."""
@@ -94,10 +94,10 @@ class Sites:
 class Description:
     """`cells` are the places where a marker may land; `at` describes any other places in the same terms."""
 
-    def __init__(self, subject: Subject, encoder: str | None, progress: Progress = silent) -> None:
+    def __init__(self, subject: Subject, encoder: str | None) -> None:
         self.subject, self.view, self.cut = subject, subject.view, cells.cut(subject)
-        encoded = appearance.encode(subject, encoder, progress=progress)
-        self._key = (subject.digest, encoded["features"][::8, ::8])
+        encoded = appearance.encode(subject, encoder)
+        self._key, self._encoder = (subject.digest, encoded["features"][::8, ::8]), encoder
         self._own = {name: as_tensor(values) for name, values in (vars(self.cut) | encoded).items()}
         self.size, self.axes = self.cut.size, self._own["axes"]
         self.screen = as_tensor(self.view.camera.axes if self.view.camera else np.eye(3))
@@ -114,6 +114,28 @@ class Description:
 
         stored = cache.cached("dense-geometry", self._key, measure)
         return self._sites(self.look, Geometry(**{name: as_tensor(values) for name, values in stored.items()}))
+
+    def body_at(self, pixels: Tensor) -> Tensor:
+        """What the body map says of (N, 2) pixels of the view. With no map for this encoder, it has no columns."""
+        return appearance.sample(self._body, self._own["corners"], pixels) if self._body.shape[2] else pixels[:, :0]
+
+    @cached_property
+    def body(self) -> Tensor:
+        return self.body_at(self._own["pixels"])
+
+    @cached_property
+    def _body(self) -> Tensor:
+        features, (low, high) = self._own["features"], self._own["corners"]
+        if not (found := body_map.for_encoder(picture_weights.fetch(self._encoder).digest, device())):
+            return features[..., :0]
+
+        def read() -> cache.Arrays:
+            spread = self._own["pixels"][:: -(-len(self.cut.pixels) // body_map.CONTEXT)]
+            pixels = torch.cat([spread, low + (high - low) * (grid.centres(features) + 1) / 2])
+            told = found[0].read(torch.cat([self._features(spread), features.flatten(0, 1)]), pixels, len(spread))
+            return {"grid": told.unflatten(0, features.shape[:2]).cpu().numpy()}
+
+        return as_tensor(cache.cached("dense-body", (self._key, found[1]), read)["grid"])
 
     @property
     def places(self) -> np.ndarray:

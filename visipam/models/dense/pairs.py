@@ -1,10 +1,14 @@
 """From two views to their alignment: finding the objects, describing them, and lining them up."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
+from scipy.sparse import coo_array, csgraph
 
+from visipam import parallel
 from visipam.cache.recent import Recent
 from visipam.device import device
 from visipam.errors import UserError
@@ -23,10 +27,13 @@ from visipam.models.surface.readings import line_up
 from visipam.progress import Progress, silent
 from visipam.stimuli.picture import Picture
 from visipam.stimuli.view import View
+from visipam.vision import body_map, picture_weights
 
 _FLAT_SHARE, _FLAT_RANGE = 0.9, 12
 """A figure is a silhouette if this share of its inner pixels are within this of its median colour."""
 _MARKED_PIXELS = 20_000
+_RUN = 12
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,18 +54,20 @@ class Shown:
                 raise UserError("This model needs markers on a shape's surface.")
             return cls(views, "shapes")
         found = masks.find_pair(problem.source.picture, problem.markers.pixels, problem.target.picture, progress)
-        media = [_medium(view.picture, mask) for view, mask in zip(views, found, strict=True)]
+        pictured = zip((view.picture for view in views), found, strict=True)
+        media = [_media.get((each.digest, mask.digest), partial(_medium, each, mask)) for each, mask in pictured]
         return cls(views, min(media, key=("silhouettes", "photos", "pictures").index), found)
 
     @property
     def fingerprints(self) -> list[np.ndarray]:
         """By which a fit knows the objects that it has seen."""
+        return [_prints.get(self.key(side), partial(self._fingerprint, side)) for side in (0, 1)]
+
+    def _fingerprint(self, side: int) -> np.ndarray:
         if not self.masks:
-            return [fingerprint(view.geometry[0].points) for view in self.views]
-        steps = [int(np.sqrt(each.mask.sum() / _MARKED_PIXELS)) + 1 for each in self.masks]
-        return [
-            fingerprint(np.argwhere(each.mask[::step, ::step])) for each, step in zip(self.masks, steps, strict=True)
-        ]
+            return fingerprint(self.views[side].geometry[0].points)
+        step = int(np.sqrt((mask := self.masks[side].mask).sum() / _MARKED_PIXELS)) + 1
+        return fingerprint(np.argwhere(mask[::step, ::step]))
 
     def subject(self, side: int, angle: float = 0) -> Subject:
         if not self.masks:
@@ -67,12 +76,13 @@ class Shown:
         return _subjects.get((self.key(side), angle), lambda: Subject.of_picture(picture, mask, angle, flat))
 
     def key(self, side: int) -> tuple[object, ...]:
-        mask = hash(np.packbits(self.masks[side].mask).tobytes()) if self.masks else self.views[side].renderer
+        mask = self.masks[side].digest if self.masks else self.views[side].renderer
         return self.views[side].digest, mask, self.medium
 
 
 def _medium(picture: Picture, found: ObjectMask) -> Medium:
-    if found.origin in ("segmenter", "none"):
+    in_scene = found.origin == "given" and masks.plain_figures(Picture(picture.pixels)) is None
+    if in_scene or found.origin in ("segmenter", "none"):
         return "photos"
     inner = (
         found.mask[1:-1, 1:-1] & found.mask[:-2, :-2] & found.mask[2:, 2:] & found.mask[:-2, 2:] & found.mask[2:, :-2]
@@ -84,7 +94,8 @@ def _medium(picture: Picture, found: ObjectMask) -> Medium:
     return "silhouettes" if plain.mean() >= _FLAT_SHARE else "pictures"
 
 
-_subjects, _described, _aligned = Recent[Subject](48), Recent[Description](12), Recent[Alignment](8)
+_media, _prints = Recent[Medium](64), Recent[np.ndarray](64)
+_subjects, _described, _aligned = Recent[Subject](48), Recent[Description](16), Recent[Alignment](8)
 """So that a dragged marker costs only its own cues."""
 
 
@@ -92,20 +103,40 @@ def align(shown: Shown, alpha: float, parts: int, encoder: str | None, progress:
     setup = encoder, str(device())
 
     def described(side: int, angle: float = 0) -> Description:
-        key = shown.key(side), angle, setup
-        return _described.get(key, lambda: Description(shown.subject(side, angle), encoder, progress))
+        def make() -> Description:
+            found = Description(shown.subject(side, angle), encoder)
+            _ = found.placed_cells, shown.medium == "photos" and found.body  # while the other side is being described
+            return found
+
+        return _described.get((shown.key(side), angle, setup), make)
 
     def make() -> Alignment:
         readings: Readings
-        source = described(0)
-        if shown.masks:
+        picture_weights.fetch(encoder, progress)
+        progress(0, "Looking at the objects")
+        angle = 0.0
+        if shown.masks and not shown.upright:
             cost = TUNING.rotation_cost_on_photos if shown.medium == "photos" else TUNING.rotation_cost
-            angle = 0 if shown.upright else angle_between(source.subject, partial(shown.subject, 1), cost, encoder)
-            target = described(1, angle)
+            angle = angle_between(shown.subject(0), partial(shown.subject, 1), cost, encoder)
+        source, target = parallel.together([partial(described, 0), partial(described, 1, angle)])
+        if shown.masks:
             readings = PictureReadings(source, target)
         else:
-            target = described(1)
             readings = ShapeReadings(source, target, line_up(source.view.geometry[0], target.view.geometry[0]))
-        return Alignment(source, target, readings, alpha, parts)
+        animals = shown.medium == "photos" and all(body_map.is_animal(each.body) for each in (source, target))
+        return Alignment(source, target, readings, alpha, parts, animals)
 
     return _aligned.get((shown.key(0), shown.key(1), alpha, parts, setup), make)
+
+
+def answered(work: Callable[[Problem], Result], problems: Sequence[Problem], progress: Progress) -> list[Result]:
+    """Each problem's result. Those that share views are worked on together, while the views are still in memory."""
+    if len(problems) < 2:
+        return [work(problem) for problem in problems]
+    digests = [view.digest for problem in problems for view in (problem.source, problem.target)]
+    sources, targets = np.unique(digests, return_inverse=True)[1].reshape(-1, 2).T
+    links = coo_array((np.ones(len(problems)), (sources, targets)), (len(digests),) * 2)
+    order = np.lexsort([targets, sources, csgraph.connected_components(links, directed=False)[1][sources]])
+    step = "Looking at the objects and matching their parts"
+    results = parallel.each(work, [problems[number] for number in order], progress, step, _RUN)
+    return [results[place] for place in order.argsort()]

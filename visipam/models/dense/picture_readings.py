@@ -1,12 +1,14 @@
 """How two pictures line up: the angle between them, and then a smooth map as they stand and mirrored."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
+from visipam import parallel
 from visipam.models.dense import appearance
 from visipam.models.dense.description import Description, Sites, as_tensor, exponential, nearness, shares
 from visipam.models.dense.readings import Carried, heavy_tailed
@@ -81,8 +83,9 @@ def angle_between(source: Subject, turned_back: Callable[[float], Subject], cost
     for angle in [*proposed, 180.0, 90.0, 270.0]:
         if all(_apart(angle, other) > _SAME_ANGLE for other in angles):
             angles.append(angle)
-    own = _glance(source, encoder)
-    scores = [_agreement(own, _glance(turned_back(angle), encoder)) for angle in angles]
+    subjects: list[Callable[[], Subject]] = [lambda: source, *(partial(turned_back, angle) for angle in angles)]
+    own, *others = parallel.together([partial(_glance, subject, encoder) for subject in subjects])
+    scores = [_agreement(own, other) for other in others]
     costs = [cost * (0.5 + _apart(angle, 0) / 360) * (angle != angles[0]) for angle in angles]
     return angles[int(np.argmax(np.subtract(scores, costs)))]
 
@@ -111,9 +114,9 @@ def _standardised(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     return (np.random.default_rng(0).choice(pixels, 4 * _OUTLINE_POINTS) - centre) / radius, centre, radius
 
 
-def _glance(subject: Subject, encoder: str | None) -> tuple[Tensor, Tensor]:
+def _glance(made: Callable[[], Subject], encoder: str | None) -> tuple[Tensor, Tensor]:
     """(N, 2) places on the object, and their (N, D) unit features."""
-    places, centre, radius = _standardised(subject.mask)
+    places, centre, radius = _standardised((subject := made()).mask)
     places, encoded = places[:_OUTLINE_POINTS], appearance.encode(subject, encoder, _GLANCE_TOKENS)
     given = (encoded["features"], encoded["corners"], places * radius + centre)
     look, _, texture = appearance.sample(*map(as_tensor, given)).chunk(3, 1)

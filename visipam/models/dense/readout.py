@@ -58,6 +58,12 @@ def likeliest(cells: Tensor, chances: Tensor) -> Tensor:
     return normalize(sharpened * kernel[(chances @ kernel).argmax(1)], p=1, dim=1, eps=1e-30) @ cells
 
 
+def surest(cells: Tensor, chances: Tensor) -> Tensor:
+    """(M, 3): the centre of the (M, C) chances in the disc that holds the most of them, over a picture's cells."""
+    within = ((1 - torch.cdist(cells[:, :2], cells[:, :2]) / TUNING.reach_on_photos) * 4).clamp(min=-20).sigmoid()
+    return normalize(chances * within[(chances @ within).argmax(1)], p=1, dim=1, eps=1e-30) @ cells
+
+
 @dataclass(frozen=True, eq=False)
 class Densities(Sequence[Density]):
     """Each marker's (C, 2) cell pixels, (C,) chances and blur in pixels, made into a density only when it is read."""

@@ -60,7 +60,7 @@ class Partition:
         return Graph.from_positions(torch.cat([look, angles.cos() / 2, angles.sin() / 2], -1), self.mean(placed.points))
 
 
-_partition = lru_cache(maxsize=8)(Partition)
+_partition = lru_cache(maxsize=12)(Partition)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,8 @@ class Alignment:
     readings: Readings
     alpha: float
     parts: int
+    animals: bool = False
+    """Whether these are photos of two four-legged animals, so that the body map speaks."""
 
     @cached_property
     def source_axes(self) -> Tensor:

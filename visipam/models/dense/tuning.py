@@ -65,11 +65,10 @@ class Tuning:
     """The deviation of the Gaussian round each cell."""
     peak_scale: float = 0.05
     ties: tuple[float, float] = (1000, 3)
-    ties_on_photos: tuple[float, float] = (3, 0)
-    """In choosing between peaks: the odds that the pair's reading gains, and the weight of that reading's coarse map.
-
-    An animal in a photo bends too much for one reading to hold all over it.
-    """
+    """In choosing between peaks: the odds that the pair's reading gains, and the weight of its coarse map."""
+    reach_on_photos: float = 0.07
+    """An animal bends too much for one reading to hold all over it. So on photos the answer is the place that has the
+    most chance within this distance."""
     copy_doubt: float = 0.022
     hidden: float = 0.08
     """A place this far behind the visible surface is answered by the reading's own map."""

@@ -16,13 +16,16 @@ from visipam.cache.recent import Recent
 from visipam.models.photos import bearings
 from visipam.models.photos.matcher import PartSet
 from visipam.stimuli.picture import Picture
+from visipam.vision import body_map
+from visipam.vision.body_map import BodyMap
 from visipam.vision.encoder import Encoder
-from visipam.vision.grid import Window, encode, read_grid
+from visipam.vision.grid import Window, centres, encode, read_grid
 
 PAPER_SIDE = 224
 MARGIN, CLOSE_UP_PATCHES = 0.15, 1024
 LAYERS = (-1, -3)
 """The last block says what a part is. The one two before it still says what it looks like, and where it is."""
+_OBJECT_SHARE, _NEARNESS = 0.35, 0.8
 _recent: Recent[Scene] = Recent(8)
 
 
@@ -48,7 +51,7 @@ class Scene:
         kind, look = ((plain + mirrored) / 2).unbind(-2)
         return cls(window, kind, (plain - mirrored)[..., 0, :] / 2, look)
 
-    def parts(self, points: np.ndarray, probes: np.ndarray) -> PartSet:
+    def parts(self, points: np.ndarray, probes: np.ndarray, body: BodyMap | None) -> PartSet:
         """The parts at (N, 2) pixels. A part's features are its kind, side and look, end to end.
 
         The paths from i to j are how unbroken that line is, and then the bearings that the (5, D + 1) `probes` read:
@@ -58,9 +61,21 @@ class Scene:
         features = read_grid(self._features, places)
         (kind, side, _), sharp = features.chunk(3, -1), read_grid(self.kind, places)
         read = (torch.stack([sharp, sharp, sharp, side, kind], 1) * weights[:, :-1]).sum(2) + weights[:, -1]
-        own, body = read[:, :3], read[:, 3:]
-        paths = [self._continuity(places)[..., None], own - own[:, None], (body + body[:, None]) / 2]
-        return PartSet(torch.from_numpy(points), features, torch.cat(paths, 2))
+        own, whole = read[:, :3], read[:, 3:]
+        paths = [self._continuity(places)[..., None], own - own[:, None], (whole + whole[:, None]) / 2]
+        on_body = self._on_body(places, body) if body else places[:, :0]
+        return PartSet(torch.from_numpy(points), features, torch.cat(paths, 2), on_body)
+
+    def _on_body(self, places: Tensor, body: BodyMap) -> Tensor:
+        """The object is taken to be the patches that are like some part, and near one."""
+        tokens = torch.cat([self.kind, self.side, self.look], -1)
+        shape = places.new_tensor([self.window.columns, self.window.rows])
+        patches, parts = centres(tokens) * shape / shape.max(), places * shape / shape.max()
+        alike = normalize(self.kind.flatten(0, 1)) @ normalize(read_grid(self.kind, places)).T
+        merit = alike.amax(1) - _NEARNESS * torch.cdist(patches, parts).amin(1)
+        chosen = merit.topk(round(_OBJECT_SHARE * len(merit))).indices
+        features = torch.cat([tokens.flatten(0, 1)[chosen], read_grid(tokens, places)])
+        return body.read(features, torch.cat([patches[chosen], parts]), len(chosen))
 
     @cached_property
     def _features(self) -> Tensor:
@@ -91,7 +106,9 @@ class Squeezed:
 
         def compute() -> PartSet:
             features = read_grid(encode(pixels, encoder, (-1,)), window.locate(points))
-            return PartSet(torch.from_numpy(points), features, torch.zeros(len(points), len(points), 0))
+            return PartSet(
+                torch.from_numpy(points), features, torch.zeros(len(points), len(points), 0), features[:, :0]
+            )
 
         return _cached(("squeezed", pixels, window, points, encoder.digest), compute)
 
@@ -104,10 +121,11 @@ class CloseUp:
         window = Window.around(points, picture.size, MARGIN, CLOSE_UP_PATCHES)
         pixels = window.crop(picture.pixels, encoder.patch)
         key = cache.digest(pixels, window, encoder.digest)
-        probes = bearings.for_encoder(encoder.digest.split()[0], encoder.width)
+        probes = bearings.for_encoder(weights := encoder.digest.split()[0], encoder.width)
+        body, content = body_map.for_encoder(weights, torch.device("cpu")) or (None, None)
         return _cached(
-            ("close-up", key, points, probes),
-            lambda: _recent.get(key, lambda: Scene.of(pixels, window, encoder)).parts(points, probes),
+            ("close-up", key, points, probes, content),
+            lambda: _recent.get(key, lambda: Scene.of(pixels, window, encoder)).parts(points, probes, body),
         )
 
 

@@ -24,15 +24,17 @@ PAIRINGS_A_BATCH = 30_000
 class PartSet:
     """A picture's parts, without their labels: (..., N, 2) pixels, (..., N, D) features and (..., N, N, R) paths.
 
-    `paths` describes what the picture shows between each two parts.
+    `paths` describes what the picture shows between each two parts. `body` (..., N, L) is what the body map says of
+    each, if it was asked.
     """
 
     points: Tensor
     features: Tensor
     paths: Tensor
+    body: Tensor
 
     def take(self, index: np.ndarray) -> PartSet:
-        return PartSet(self.points[index], self.features[index], self.paths[index][:, index])
+        return PartSet(self.points[index], self.features[index], self.paths[index][:, index], self.body[index])
 
     @classmethod
     def stack(cls, sets: Sequence[PartSet]) -> PartSet:

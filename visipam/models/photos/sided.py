@@ -13,6 +13,7 @@ from visipam.models.photos.matcher import Matching, PartSet, one_to_one
 from visipam.models.photos.relations import Body, centred, contrasts, cosines, plain_tokens
 from visipam.models.photos.tuning import EDGES, NODES, POSES
 from visipam.models.photos.weighted import weighted_pam
+from visipam.vision import body_map
 
 SCHEDULE = Schedule(8, 20.0, 0.0, "gradient")
 """β stays moderate: rounding a soft mapping gets more parts right than the single best mapping does."""
@@ -29,7 +30,8 @@ class SidedMatcher(CloseUp):
             cosines(centred(one, NODES.centring), centred(other, NODES.centring))
             for one, other in ((a.kind, b.kind), (a.look, b.look))
         )
-        mapping = _annealed(NODES.kind * kind + NODES.look * look, *_edges(a, b, kind), self.alpha)
+        nodes = NODES.kind * kind + NODES.look * look + _on_body(source.body, target.body)
+        mapping = _annealed(nodes, *_edges(a, b, kind), self.alpha)
         return one_to_one(mapping, kind, believed=mapping * kind >= NODES.believed)
 
 
@@ -40,6 +42,12 @@ class AssignmentMatcher(CloseUp):
     def solve(self, source: PartSet, target: PartSet) -> Matching:
         similarity = cosines(plain_tokens(source), plain_tokens(target))
         return one_to_one(similarity, similarity)
+
+
+def _on_body(a: Tensor, b: Tensor) -> Tensor:
+    """(B, N, K): how far two parts lie at one place on the body, for two four-legged animals; else 0."""
+    alike = NODES.on_body * body_map.overlap(a, b).clamp(min=1e-3).log() + NODES.body_side * body_map.same_side(a, b)
+    return alike * (body_map.is_animal(a) & body_map.is_animal(b))[:, None, None]
 
 
 def _edges(a: Body, b: Body, similarity: Tensor) -> tuple[Tensor, Tensor]:

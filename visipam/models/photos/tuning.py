@@ -11,6 +11,8 @@ class Nodes:
     kind: float = 1.4
     look: float = -0.3
     """Negative, to discount the likeness that comes from texture and position."""
+    on_body: float = 0.8
+    body_side: float = 0.1
     centring: float = 0.5
     """The share of the parts' mean that is taken from each."""
     believed: float = 0.2

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from visipam import cache
+from visipam import cache, parallel
 from visipam.datasets.photo_pairs import Columns, PhotoPair, pairs_digest, sample
 from visipam.datasets.photos import Instance
 from visipam.errors import UserError
@@ -15,7 +16,7 @@ from visipam.evaluation.benchmarks.photos.intervals import PhotoBootstrap
 from visipam.progress import Progress, silent
 from visipam.vision.picture_weights import EncoderWeights
 
-PAIRS = 250
+PAIRS, _RUN = 250, 10
 TOLERANCE = 0.1
 """Of the longer side of the target object's box."""
 BINS = (0, 0.1, 0.2, 0.4, 0.6, 1)
@@ -26,13 +27,11 @@ Answered = dict[str, tuple[list[PhotoPair], list[cache.Arrays]]]
 def answer_all(
     instances: Sequence[Instance], columns: Columns, encoder: EncoderWeights, progress: Progress = silent
 ) -> Answered:
-    answered: Answered = {}
-    for column, pairs in chosen_pairs(instances, columns).items():
-        answered[column] = pairs, []
-        for done, pair in enumerate(pairs):
-            progress(done / len(pairs), f"Mapping free markers: {column}")
-            answered[column][1].append(answer(pair, encoder))
-    return answered
+    work = partial(answer, encoder=encoder)
+    return {
+        column: (pairs, parallel.each(work, pairs, progress, f"Mapping free markers: {column}", _RUN))
+        for column, pairs in chosen_pairs(instances, columns).items()
+    }
 
 
 def chosen_pairs(instances: Sequence[Instance], columns: Columns) -> Columns:
@@ -63,7 +62,7 @@ def answer(pair: PhotoPair, encoder: EncoderWeights) -> cache.Arrays:
         chance = np.full(len(absent), np.nan) if ours.no_analogy is None else ours.no_analogy
         return {"nearest": nearest, "ours": right, "chance": chance, "absent": absent}
 
-    return cache.cached("photo-pck", (pairs_digest([pair]), encoder.digest), compute)
+    return cache.cached("photo-pck", (pairs_digest([pair]), encoder.with_training), compute)
 
 
 def pck(answered: Answered) -> pd.DataFrame:
