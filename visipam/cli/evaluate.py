@@ -62,7 +62,8 @@ def command(
     with output.progress_bar() as progress:
         for name in names:
             if name in choices:
-                answers[choices[name].name] = predict_with(answered, choices[name], progress)
+                found = predict_with(answered, choice := choices[name], progress)
+                answers[choice.described(found.fitted, choice.given)] = found
             else:
                 answers[name] = predict_study(answered, name)
     if out:

@@ -141,10 +141,11 @@ def _filters(terms: list[str]) -> dict[str, tuple[str, ...]]:
 def _predictions(study: Study, names: list[str]) -> dict[str, StudyPredictions]:
     if not names:
         return {}
-    from visipam.evaluation.predictions import label, predict_study
+    from visipam.evaluation.predictions import predict_study
 
     with output.progress_bar() as progress:
-        return {label(study, name): predict_study(study, name, progress) for name in names}
+        found = {name: predict_study(study, name, progress) for name in names}
+    return {each.label(name): each for name, each in found.items()}
 
 
 def _write(

@@ -38,7 +38,8 @@ def predict_layers(study: Study, choices: Sequence[Choice], progress: Progress =
             temperatures = _held_out(study, _losses(study, placements, likenesses))
         answers = predictions.run_model(study, _ReadOut(likenesses, temperatures))
         chosen = answers.points["item"].map(dict(zip(study.items.index, temperatures, strict=True)))
-        found.append(replace(answers, points=answers.points.assign(temperature=chosen), encoder=choice.encoder))
+        points = answers.points.assign(temperature=chosen)
+        found.append(replace(answers, points=points, encoder=choice.encoder, fitted=choice.fitted))
     return found
 
 

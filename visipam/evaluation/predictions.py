@@ -15,7 +15,7 @@ import pandas as pd
 from visipam import cache, device
 from visipam.errors import UserError
 from visipam.models import features, registry
-from visipam.models.card import Choice, Task
+from visipam.models.card import Choice, Task, fitted_label
 from visipam.models.density import Density
 from visipam.models.protocol import Model, Prediction, Problem
 from visipam.progress import Progress, silent
@@ -38,6 +38,11 @@ class StudyPredictions:
     densities: Mapping[tuple[str, str], Density] = field(default_factory=dict)
     given_draws: pd.DataFrame | None = None
     encoder: str | None = None
+    fitted: bool = False
+    """Whether the weights that gave these answers came from people's. That may depend on the kind of stimuli."""
+
+    def label(self, name: str) -> str:
+        return fitted_label(name, self.fitted)
 
     @cached_property
     def draws(self) -> pd.DataFrame:
@@ -83,11 +88,6 @@ def model_names(study: Study) -> list[str]:
     return [*registry.names(task_of(study)), *study.recorded]
 
 
-def label(study: Study, name: str) -> str:
-    """The name under which a model's answers to this study are shown."""
-    return registry.card(name).label(task_of(study)) if registry.knows(name) else name
-
-
 def predict_study(study: Study, name: str, progress: Progress = silent, **settings: Any) -> StudyPredictions:
     """The answers of a named model, or the predictions of that name that came with the study."""
     if name not in study.recorded:
@@ -116,7 +116,8 @@ def predict_with(study: Study, choice: Choice, progress: Progress = silent) -> S
         arrays = _answers(study, choice.model, progress)
         if not arrays["noted"]:  # a note tells of a stopgap, such as a missing segmenter, which may be mended
             cache.store("predictions", key, arrays)
-    return _unpacked(study, arrays, choice.encoder if choice.card.needs_encoder(choice.task) else None)
+    encoder = choice.encoder if choice.card.needs_encoder(choice.task) else None
+    return replace(_unpacked(study, arrays), encoder=encoder, fitted=choice.fitted and not arrays["unfitted"])
 
 
 def run_model(study: Study, model: Model, progress: Progress = silent) -> StudyPredictions:
@@ -146,6 +147,7 @@ def _answers(study: Study, model: Model, progress: Progress) -> cache.Arrays:
         densities += [density.scaled(scale) for density in answer.densities or ()]
         refusals += [] if answer.no_analogy is None else list(answer.no_analogy)
     arrays = {"places": np.concatenate(places), "noted": np.array(any(answer.note for answer in answers))}
+    arrays["unfitted"] = np.array(all(answer.fitted is False for answer in answers))
     arrays["no_analogy"] = np.array(refusals if len(refusals) == len(arrays["places"]) else [])
     if len(densities) not in (0, len(arrays["places"])):
         raise UserError("A model that gives densities must do so for every marker.")
@@ -175,7 +177,7 @@ def marker_keys(study: Study) -> pd.DataFrame:
     return study.markers[KEYS].iloc[np.argsort(order, kind="stable")].reset_index(drop=True)
 
 
-def _unpacked(study: Study, arrays: cache.Arrays, encoder: str | None = None) -> StudyPredictions:
+def _unpacked(study: Study, arrays: cache.Arrays) -> StudyPredictions:
     points = marker_keys(study).assign(x=arrays["places"][:, 0], y=arrays["places"][:, 1])
     densities = {}
     if "mass" in arrays:
@@ -185,4 +187,4 @@ def _unpacked(study: Study, arrays: cache.Arrays, encoder: str | None = None) ->
         densities = {(item, marker): Density(mass.reshape(grid), tuple(box)) for item, marker, mass, grid, box in rows}
     if len(arrays["no_analogy"]):
         points["no_analogy"] = arrays["no_analogy"]
-    return StudyPredictions(points, densities, encoder=encoder)
+    return StudyPredictions(points, densities)

@@ -24,6 +24,11 @@ Factory = Callable[..., Any]
 """A class, or a `partial` of one. It makes a `Model`, or for part lists a `PartModel`, and must not import torch."""
 
 
+def fitted_label(name: str, fitted: bool) -> str:
+    """As results show it: a model that was fitted to people says so."""
+    return f"{name} (fitted)" if fitted else name
+
+
 @dataclass(frozen=True)
 class Card:
     """A model's name, and a factory for each task that it takes. Each family lists its own as `CARDS`.
@@ -49,10 +54,6 @@ class Card:
 
     def needs_encoder(self, task: Task) -> bool:
         return any(isinstance(each, PictureEncoder) for each in declared(self.factories[task]).values())
-
-    def label(self, task: Task) -> str:
-        """The name as results show it: a model that was fitted to people says so."""
-        return f"{self.name} (fitted)" if task in self.fitted else self.name
 
     def choose(self, task: Task, **settings: Any) -> Choice:
         """A setting of None keeps the model's own value."""
@@ -105,7 +106,7 @@ class Choice:
 
     def described(self, fitted: bool, names: Collection[str] | None = None) -> str:
         words = [setting.words(value) for name, setting, value in self._in_force if names is None or name in names]
-        return ", ".join([f"{self.card.name} (fitted)" if fitted else self.card.name, *filter(None, words)])
+        return ", ".join([fitted_label(self.card.name, fitted), *filter(None, words)])
 
     @property
     def encoder(self) -> str | None:

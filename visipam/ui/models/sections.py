@@ -11,6 +11,7 @@ from visipam.errors import UserError
 from visipam.evaluation import features, part_table, predictions, sweep
 from visipam.evaluation.comparison import SCORES, Comparison
 from visipam.models import registry
+from visipam.models.card import fitted_label
 from visipam.plots import models as plots
 from visipam.plots.layers import layers
 from visipam.progress import Progress
@@ -99,8 +100,9 @@ def show_two_models(comparison: Comparison, score: str) -> None:
     st.subheader("Where they differ most", anchor=False)
     st.caption("Tick a row to open its item. `apart` is the distance between the two predictions.")
     markers = comparison.disagreements(first, second, score)
-    study, names = comparison.study, study_models.offered(comparison.study)
-    both = tuple(name for name in names if study_models.label(study, name) in map(comparison.original, (first, second)))
+    names = study_models.offered(comparison.study)
+    labels = {comparison.original(first), comparison.original(second)}
+    both = tuple(name for name in names if labels & {name, fitted_label(name, True)})
     show_scored_table(comparison, markers, "disagreements", picks=markers["item"].tolist(), on_pick=views.opener(both))
 
 
@@ -125,7 +127,10 @@ def show_sweep(comparison: Comparison, score: str) -> None:
     settings = list(dict.fromkeys(setting for own in offered.values() for setting in own))
     setting = bind(right.selectbox, page, "sweep", "Setting", settings, then=page.stop_sweep)
     names = [name for name in offered if setting in offered[name]]
-    label = functools.partial(predictions.label, study)
+
+    def label(name: str) -> str:
+        return fitted_label(name, predictions.task_of(study) in registry.card(name).fitted)
+
     model = bind(left.selectbox, page, "sweep_of", "Model", names, format_func=label, then=page.stop_sweep)
     st.caption("A value picked from this curve is fitted to these responses: say so when you report its score.")
     if not model or not bind(st.toggle, page, "sweeping", "Run the sweep"):
