@@ -22,7 +22,7 @@ from visipam.ui.map.objects import Side, Sides, camera_at
 from visipam.ui.map.state import page
 from visipam.ui.map.you_first import Guesses
 from visipam.ui.session import address
-from visipam.ui.session.map import Angle, Marks
+from visipam.ui.session.map import Angle, Marks, Slot
 from visipam.ui.widgets import markers
 from visipam.ui.widgets.feedback import plain, progress_bar, show_error
 from visipam.ui.widgets.markers import Controls, Edit
@@ -89,7 +89,7 @@ def show_board(board: Board, page_shows_markers: bool) -> None:
         board.masking.found = ()
     try:
         with slot, progress_bar() as progress:  # in mid-edit a bar would only make the board jump
-            board.results = [] if board.secret else _answers(board, silent if edited else progress)
+            board.results = [] if board.secret else _answers(board, board.markers.marks, silent if edited else progress)
     except UserError as error:
         with slot:
             show_error(error)
@@ -98,8 +98,8 @@ def show_board(board: Board, page_shows_markers: bool) -> None:
         st.rerun()
 
 
-def _answers(board: Board, progress: Progress) -> list[MarkerMap]:
-    places = board.markers.marks.places
+def _answers(board: Board, own: Marks, progress: Progress) -> list[MarkerMap]:
+    places = own.places
     views = board.masking.views(places, progress) if board.masking else tuple(side.view for side in board.sides.both)
 
     def answer(choice: Choice) -> MarkerMap:
@@ -111,8 +111,18 @@ def _answers(board: Board, progress: Progress) -> list[MarkerMap]:
     return [answer(choice) for choice in board.choices] if len(places) else []
 
 
-def _draw(board: Board) -> None:
-    sides, results, own = board.sides, board.results, board.markers.marks
+def _foreseen(board: Board, edit: Edit) -> list[Panel] | None:
+    """On a copy of the markers."""
+    if edit.panel or page().you_first:
+        return None
+    moved = replace(board.markers, slot=Slot(board.markers.marks))
+    moved.apply(edit)
+    ahead = replace(board, masking=board.masking and replace(board.masking))
+    return _panels(ahead, moved.marks, _answers(ahead, moved.marks, silent))
+
+
+def _panels(board: Board, own: Marks, results: list[MarkerMap]) -> list[Panel]:
+    sides = board.sides
     source, title = sides.source.view, f"Target: {sides.target.title}"
     pins = uncrowded(pins_at(source, source.at_places(own.places), labels=own.names), source.size)
     targets = [target_panel(result, result.label if len(results) > 1 else title) for result in results]
@@ -123,8 +133,13 @@ def _draw(board: Board) -> None:
     if people:
         targets = [replace(each, pins=[*(replace(pin, hollow=True) for pin in each.pins), *people]) for each in targets]
     panels = [Panel(source.display, pins, f"Source: {sides.source.title}"), *targets]
-    if board.masking:
-        panels = board.masking.onto(panels)
+    return board.masking.onto(panels) if board.masking else panels
+
+
+def _draw(board: Board) -> None:
+    sides, results, own = board.sides, board.results, board.markers.marks
+    panels = _panels(board, own, results)
+    people = any(pin.kind == "person" for pin in panels[1].pins)
     simulated = bool(people and sides.study and sides.study.simulated)
     notes = [*map(credit, results), *dict.fromkeys(result.note for result in results if result.note)]
     board.sheet = Sheet([panels], note=" ".join(notes), simulated=simulated)
@@ -138,6 +153,7 @@ def _draw(board: Board) -> None:
         board.apply,
         allowed,
         on=(sides.source.view.digest, sides.target.view.digest, id(board.markers.slot)),
+        foresee=partial(_foreseen, board),
     )
     whose = "simulated participants'" if simulated else "participants'"
     key = f" Dots are {whose} placements, and black outlines the model's answers." if people else ""
@@ -145,7 +161,7 @@ def _draw(board: Board) -> None:
     if board.masking and board.masking.found:
         board.masking.show_tools()
     if page().you_first:
-        board.guesses.show_outcome(targets[0], own.places)
+        board.guesses.show_outcome(panels[1], own.places)
 
 
 def controls(side: Side, *, adds: bool = False, names: bool = False, follows: MarkerMap | None = None) -> Controls:

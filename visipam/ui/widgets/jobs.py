@@ -7,6 +7,7 @@ The key must name all that the result depends on. The work may touch neither Str
 
 import contextlib
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ AT_ONCE = 2
 PATIENCE = 0.25
 """Seconds for which a page waits for a new job before it goes on without it."""
 POLL = 0.4
+LONGEST_HOLD = 4.0
+"""Seconds for which a job that gives way waits for its page to be drawn."""
 
 
 class _Unwanted(BaseException):
@@ -40,9 +43,15 @@ class _Job:
     value: Any = None
     error: Exception | None = None
     done: threading.Event = field(default_factory=threading.Event)
+    settled: threading.Event = field(default_factory=threading.Event)
+    """Whether it is done or held, so that there is no point in waiting for it."""
+    held_until: float = 0.0
     wanted_by: set[object] = field(default_factory=set)
 
     def report(self, fraction: float, step: str) -> None:
+        while step and time.monotonic() < self.held_until:
+            self.settled.set()
+            time.sleep(0.02)
         if not self.wanted_by:
             raise _Unwanted
         self.fraction, self.step = min(max(float(fraction), 0.0), 1.0), step
@@ -56,6 +65,7 @@ class _Job:
             self.error = error
         finally:
             self.done.set()
+            self.settled.set()
 
     @property
     def words(self) -> str:
@@ -74,14 +84,18 @@ _jobs: OrderedDict[Hashable, _Job] = OrderedDict()
 _lock = threading.Lock()
 
 
-def ready(key: Hashable, label: str, work: Callable[[Progress], Value], *, slot: Hashable = None) -> Value | None:
+def ready(
+    key: Hashable, label: str, work: Callable[[Progress], Value], *, slot: Hashable = None, gives_way: bool = False
+) -> Value | None:
     """The result, or else None: then a bar shows here, and the page is run again when the work ends.
 
-    A job in a `slot` stops the visitor's last one there, if nobody else wants that.
+    A job in a `slot` stops the visitor's last one there, if nobody else wants that. One that `gives_way` pauses at
+    its first report of progress until the page has been drawn, which it would slow down.
     """
     visitor = kept(_Visitor)
-    job, new = _job(visitor, key, label, work, slot, visitor.turn)
-    if not job.done.wait(PATIENCE if new else 0):
+    fresh = _Job(label, held_until=time.monotonic() + LONGEST_HOLD * gives_way)
+    job = _job(visitor, key, fresh, work, slot, visitor.turn)
+    if not job.settled.wait(PATIENCE if job is fresh else 0) or not job.done.is_set():
         _watch(job)
         return None
     value: Value = _outcome(visitor, key, job)
@@ -91,7 +105,7 @@ def ready(key: Hashable, label: str, work: Callable[[Progress], Value], *, slot:
 def wait(key: Hashable, label: str, work: Callable[[Progress], Value], *, slot: Hashable = None) -> Value:
     """`ready`, for a page that has nothing to show meanwhile. A click ends the wait, and the work goes on."""
     visitor = kept(_Visitor)
-    job, _ = _job(visitor, key, label, work, slot, contextlib.nullcontext())
+    job = _job(visitor, key, _Job(label), work, slot, contextlib.nullcontext())
     with progress_bar() as progress:
         while not job.done.wait(POLL):
             progress(job.fraction, job.words)
@@ -102,14 +116,14 @@ def wait(key: Hashable, label: str, work: Callable[[Progress], Value], *, slot: 
 def _job(
     visitor: _Visitor,
     key: Hashable,
-    label: str,
+    fresh: _Job,
     work: Callable[[Progress], object],
     slot: Hashable,
     turn: contextlib.AbstractContextManager[Any],
-) -> tuple[_Job, bool]:
-    """The key's job, and whether this call began it."""
+) -> _Job:
+    """The key's job: `fresh`, if there was none."""
     if key in visitor.failed and visitor.failed[key][0] == visit().arrivals:
-        return visitor.failed[key][1], False
+        return visitor.failed[key][1]
     with _lock:
         if slot is not None:
             last, visitor.slots[slot] = visitor.slots.get(slot, key), key
@@ -117,15 +131,14 @@ def _job(
                 _jobs[last].wanted_by.discard(visitor)
                 if not _jobs[last].wanted_by:
                     del _jobs[last]
-        new = key not in _jobs
-        job = _jobs.setdefault(key, _Job(label))
+        job = _jobs.setdefault(key, fresh)
         job.wanted_by.add(visitor)
         _jobs.move_to_end(key)
         for old in [each for each in _jobs if _jobs[each].done.is_set()][:-RESULTS_KEPT]:
             del _jobs[old]
-        if new:
-            threading.Thread(target=job.run, args=(work, turn), name=f"visipam: {label}", daemon=True).start()
-    return job, new
+        if job is fresh:
+            threading.Thread(target=job.run, args=(work, turn), name=f"visipam: {job.label}", daemon=True).start()
+    return job
 
 
 def _outcome(visitor: _Visitor, key: Hashable, job: _Job) -> Any:
@@ -146,6 +159,8 @@ def _watch(job: _Job) -> None:
         nonlocal drawn
         if drawn and job.done.is_set():  # never in the page's own run, which would be cut short
             st.rerun()
+        if drawn:
+            job.held_until = 0
         drawn = True
         st.progress(job.fraction, plain(job.words))
 

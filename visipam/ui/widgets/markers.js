@@ -4,6 +4,7 @@ const DRAGGED = ["marker", "guess"];
 const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CLICK_SLOP = 4; // screen pixels that a pointer may stray in a click
 const DOUBLE_CLICK = 500; // milliseconds in which a second click on the same spot is not a new one
+const FORESIGHT = 110; // milliseconds for which a move waits for its answer before it is sent
 const FIELD_COLUMNS = 5; // source x and y, target x and y, hidden
 
 function make(parent, tag, className = "") {
@@ -266,7 +267,24 @@ class Board {
   send(panel, action, index = -1, pixel = [0, 0], text = "") {
     this.waiting.push({ number: ++this.count, on: panel.data?.on, panel: panel.number, action, index, pixel, text });
     if (action !== "follow") this.root.dataset.busy = true;
-    this.trigger("edits", [...this.waiting]);
+    if (action === "move" && this.data.url && this.waiting.length === 1) this.foresee(this.waiting[0]);
+    else this.tell();
+  }
+
+  tell() {
+    clearTimeout(this.telling);
+    if (this.waiting.length) this.trigger("edits", [...this.waiting]);
+  }
+
+  /** Draws a move's outcome before Streamlit hears of it, since a rerun would hold up both the answer and its painting. */
+  async foresee(edit) {
+    this.telling = setTimeout(() => this.tell(), FORESIGHT);
+    const asked = fetch(this.data.url, { method: "POST", body: JSON.stringify(edit) });
+    const marks = await asked.then((reply) => reply.json()).catch(() => null);
+    if (!marks || this.held || this.typing || this.waiting.at(-1) !== edit) return;
+    this.root.classList.remove("dragging");
+    this.panels.forEach((panel, number) => panel.draw({ ...panel.data, ...marks[number] }));
+    this.root.dataset.busy = "answered";
   }
 
   follow(index, pixel) {

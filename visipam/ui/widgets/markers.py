@@ -24,7 +24,7 @@ from visipam.plots.glyphs import outline
 from visipam.plots.panels import Panel, Pin, jpeg, png_url
 from visipam.stimuli.view import View
 from visipam.ui.session.model import streamlit_state
-from visipam.ui.widgets import bound
+from visipam.ui.widgets import bound, direct
 from visipam.ui.widgets.media import serve
 
 _FIELD_ON_SHAPE, _FIELD_ON_PICTURE = 700, 300
@@ -80,10 +80,12 @@ def board(
     controls: Sequence[Controls] = (),
     *,
     on: Hashable = None,
+    foresee: Callable[[Edit], Sequence[Panel] | None] | None = None,
 ) -> None:
     """Panels side by side. `on_edit` is called for each edit before the next rerun, which should draw its outcome.
 
     `on` names what is shown. An edit goes to the `on_edit` that came with what the user saw, however late it arrives.
+    `foresee` gives the panels as a move will leave them, and changes nothing. They are shown ahead of the rerun.
     """
     state, thing = streamlit_state(), bound.key_for(key, on)
     if f"{key}-memory" not in state:
@@ -97,16 +99,25 @@ def board(
             if edit["number"] > memory.done:
                 memory.done, memory.asked = edit["number"], edit["action"] == "follow"
                 if not memory.asked and (handler := memory.handlers.find(edit["on"])):
-                    pixel = np.array(edit["pixel"], float)
-                    bound.action(handler)(Edit(edit["panel"], edit["action"], edit["index"], pixel, edit["text"]))
+                    bound.action(handler)(_as_edit(edit))
+
+    def foreseen(edit: dict[str, Any]) -> list[dict[str, Any]] | None:
+        in_turn = (edit["on"], edit["number"], edit["action"]) == (thing, drawn_after + 1, "move")
+        coming = foresee(_as_edit(edit)) if foresee and in_turn else None
+        return [_marks(panel) for panel in coming] if coming and len(coming) == len(panels) else None
 
     described = [
         _describe(panel, controls[n] if n < len(controls) else Controls(), memory, f"{key}.{n}") | {"on": thing}
         for n, panel in enumerate(panels)
     ]
-    memory.asked = False
+    memory.asked, drawn_after = False, memory.done
+    data = {"panels": described, "done": memory.done, "url": foresee and direct.offer(key, foreseen)}
     component = st.components.v2.component("visipam_markers", css=_CSS, js=_JS)
-    component(key=key, data={"panels": described, "done": memory.done}, on_edits_change=receive)
+    component(key=key, data=data, on_edits_change=receive)
+
+
+def _as_edit(sent: dict[str, Any]) -> Edit:
+    return Edit(sent["panel"], sent["action"], sent["index"], np.array(sent["pixel"], float), sent["text"])
 
 
 def edited(places: np.ndarray, edit: Edit, view: View) -> np.ndarray:
@@ -145,8 +156,6 @@ def _describe(panel: Panel, controls: Controls, memory: _Memory, slot: str) -> d
         "title": panel.title,
         "size": panel.picture.size,
         "picture": serve(jpeg(panel.picture), f"{slot}.picture", "image/jpeg"),
-        "pins": [_pin(pin) for pin in panel.pins],
-        "shades": [{"box": shade.box, "url": png_url(shade.rgba)} for shade in panel.shades],
         "adds": controls.adds,
         "names": controls.names,
     }
@@ -159,7 +168,17 @@ def _describe(panel: Panel, controls: Controls, memory: _Memory, slot: str) -> d
         cloud = serve(shape.points.astype("<f4").tobytes(), f"{slot}.cloud")
         arrows = [[label, *(camera.axes[:2] @ way).tolist()] for label, way in controls.arrows]
         described |= {"camera": asdict(camera), "cloud": cloud, "arrows": arrows}
-    return json.loads(json.dumps(described, default=np.generic.item))  # one NumPy scalar would turn it all into text
+    return _plain(described) | _marks(panel)
+
+
+def _marks(panel: Panel) -> dict[str, Any]:
+    shades = [{"box": shade.box, "url": png_url(shade.rgba)} for shade in panel.shades]
+    return _plain({"pins": [_pin(pin) for pin in panel.pins], "shades": shades})
+
+
+def _plain(data: dict[str, Any]) -> dict[str, Any]:
+    """One NumPy scalar would turn it all into text."""
+    return dict(json.loads(json.dumps(data, default=np.generic.item)))
 
 
 def _pin(pin: Pin) -> dict[str, Any]:

@@ -7,39 +7,47 @@ export default function ({ data, parentElement: root, setTriggerValue }) {
     Object.assign(state, { edition: data.edition, pages: new Map(), drawn: null });
     select.replaceChildren(...data.names.map((name) => new Option(name, name)));
   }
-  for (const [name, html] of data.pages) state.pages.set(name, html);
+  if (data.html) state.pages.set(data.name, Promise.resolve(data.html));
   const waiting = state.asked > data.answered && data.names.includes(state.name);
-  if (!waiting) Object.assign(state, { name: data.name, turned: false });
+  if (!waiting) state.name = data.name;
 
   const step = (steps) => data.names.at((data.names.indexOf(state.name) + steps) % data.names.length);
-  const near = () => [state.name, step(1), step(-1)];
-  const lacking = () => (state.pages.has(state.name) ? near().filter((name) => !state.pages.has(name)) : [state.name]);
-  const ask = () =>
-    setTriggerValue("request", { number: ++state.asked, name: state.name, turned: state.turned, wanted: lacking() });
 
-  function draw() {
-    select.value = state.name;
-    const html = state.pages.get(state.name);
-    sheet.classList.toggle("stale", html === undefined);
-    if (html !== undefined && state.drawn !== state.name) {
-      sheet.innerHTML = html;
-      state.drawn = state.name;
+  /** Null if the server has gone, or has moved on to an edition that is on its way here. */
+  function page(name) {
+    const pages = state.pages;
+    if (!pages.has(name)) {
+      const asked = fetch(data.url, { method: "POST", body: JSON.stringify({ name, edition: data.edition }) });
+      pages.set(name, asked.then((reply) => reply.json()).catch(() => null).then((html) => (html || pages.delete(name), html)));
     }
-    const kept = near();
-    for (const name of state.pages.keys()) if (!kept.includes(name)) state.pages.delete(name);
+    return pages.get(name);
+  }
+
+  async function draw() {
+    const name = (select.value = state.name);
+    if (state.drawn === name) return sheet.classList.remove("stale");
+    sheet.classList.add("stale");
+    const html = await page(name);
+    if (!html || name !== state.name || data.edition !== state.edition || state.drawn === name) return;
+    sheet.innerHTML = html;
+    sheet.classList.remove("stale");
+    state.drawn = name;
+    const near = [name, step(1), step(-1)];
+    for (const other of state.pages.keys()) if (!near.includes(other)) state.pages.delete(other);
+    setTimeout(() => data.edition === state.edition && near.forEach(page), 50);
   }
 
   // Streamlit redraws the whole page around a request, so let the browser paint first.
-  function askSoon() {
+  function tell() {
     clearTimeout(state.timer);
     state.asked += 1;
-    state.timer = setTimeout(ask, state.pages.has(state.name) ? 60 : 0);
+    state.timer = setTimeout(() => setTriggerValue("request", { number: state.asked, name: state.name }), 90);
   }
 
   function open(name) {
-    Object.assign(state, { name, turned: true });
+    state.name = name;
     draw();
-    askSoon();
+    tell();
   }
 
   select.onchange = () => open(select.value);
@@ -52,5 +60,5 @@ export default function ({ data, parentElement: root, setTriggerValue }) {
   };
   draw();
   // A request can be lost when Streamlit merges reruns, so one that a full rerun overtook is made again.
-  if (waiting ? data.fresh : lacking().length) askSoon();
+  if (waiting && data.html) tell();
 }

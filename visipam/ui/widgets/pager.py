@@ -1,4 +1,4 @@
-"""Pages through many figures. The neighbours are sent ahead, so Previous and Next don't wait for a rerun."""
+"""Pages through many figures. None waits for a rerun, and the neighbours are fetched ahead."""
 
 import uuid
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import streamlit as st
 from visipam.plots.panels import data_url
 from visipam.ui.session import address
 from visipam.ui.session.part import Part
-from visipam.ui.widgets import bound
+from visipam.ui.widgets import bound, direct
 from visipam.ui.widgets.downloads import offer
 
 _JS = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
@@ -62,25 +62,23 @@ def downloads(name: str, csv: str) -> str:
 def show_pager(pages: Pages, part: Part, key: str) -> None:
     """A fragment, so that paging runs nothing else. The open page's name is the part's field `key`."""
     widget = bound.key_for(f"{key}-pager", (id(part), address.visit().arrivals))
-    request = st.session_state.setdefault(f"{widget}-request", {"number": 0, "wanted": []})
+    request = st.session_state.setdefault(f"{widget}-request", {"number": 0})
 
     def receive() -> None:
         held = bound.held(widget)
         if held and held.request and held.request["number"] > request["number"]:
             request.update(held.request)
-            if request["turned"]:
-                bound.action(setattr)(part, key, request["name"])
+            bound.action(setattr)(part, key, request["name"])
+
+    def page(asked: dict[str, str]) -> str | None:
+        return pages.html(asked["name"]) if asked["edition"] == pages.edition and asked["name"] in pages.names else None
 
     name = bound.one_of(key, getattr(part, key), None, pages.names)
-    wanted = [each for each in request["wanted"][:3] if each in pages.names] if pages.sent else [name]
     data = {"edition": pages.edition, "names": pages.names, "name": name, "answered": request["number"]}
+    data |= {"url": direct.offer(f"{key}-pager", page), "html": None if pages.sent else pages.html(name)}
     component = st.components.v2.component(
         f"visipam_{key}_pager", html=_HTML.format(escape(key.title())), css=_CSS, js=_JS
     )
-    component(
-        key=widget,
-        data=data | {"pages": [[each, pages.html(each)] for each in wanted], "fresh": not pages.sent},
-        on_request_change=receive,
-    )
+    component(key=widget, data=data, on_request_change=receive)
     pages.sent = True
     offer("PDF", f"{key}-{name}.pdf", lambda: pages.pdf(name), key=f"save-{key}", help="At a journal's size")

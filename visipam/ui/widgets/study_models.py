@@ -73,7 +73,7 @@ def answers(study: Study, names: Sequence[str]) -> dict[str, StudyPredictions]:
             if upload := uploads.get(name):
                 found[name] = added_models.read_upload(study, upload.content, upload.file)[upload.model]
             elif predicted := _predicted(study, name):
-                found[label(study, name)] = predicted
+                found[predicted.label(name)] = predicted
         except UserError as error:
             show_error(error)
     return found
@@ -84,10 +84,6 @@ def waiting() -> bool:
     return address.visit().waiting
 
 
-def label(study: Study, name: str) -> str:
-    return name if name in session().choices.uploads else predictions.label(study, name)
-
-
 def _predicted(study: Study, name: str) -> StudyPredictions | None:
     work = functools.partial(predictions.predict_study, study, name)
     if name in study.recorded:
@@ -96,4 +92,4 @@ def _predicted(study: Study, name: str) -> StudyPredictions | None:
         return jobs.ready(("predictions", study, name), name, work) if added_models.may_run(name) else None
     # These never see the responses, so a study that is being collected doesn't start them again with each one.
     asked = study.digest, *study.items.index, *study.markers["marker"]
-    return jobs.ready(("predictions", asked, name), name, work)
+    return jobs.ready(("predictions", asked, name), name, work, gives_way=True)
