@@ -119,15 +119,18 @@ class Answering:
         edge = target.subject.nearest_contour(target.cut.pixels)
         gaps = as_tensor(np.linalg.norm(edge - target.cut.pixels, axis=1) / target.size)
         held = (gaps * TUNING.cells_across <= 1) | ~torch.from_numpy(on_contour).to(gaps.device)[:, None, None]
-        joint = joint * held + 1e-30
-        joint = joint / joint.sum((1, 2), keepdim=True)
+        along = joint * held + 1e-30
+        along = along / along.sum((1, 2), keepdim=True)
 
-        pixels = target.pixels_of(self._peaks(evidence, joint)).cpu().double().numpy()
+        pixels = target.pixels_of(self._peaks(evidence, along)).cpu().double().numpy()
         pixels[on_contour] = target.subject.nearest_contour(pixels[on_contour])
         places = _on_mask(self.shown.masks[1].mask, target.subject.to_stimulus(pixels))
         centres = target.places, target.subject.to_stimulus(edge)
-        rows = joint.sum(1).cpu().numpy()
-        cells = [(centres[int(kept)], row, target.blur) for kept, row in zip(on_contour, rows, strict=True)]
+        flat = (
+            self.shown.medium == "silhouettes"
+        )  # a shaded edge is of a surface, whose match may lie inside
+        rows = (along if flat else joint).sum(1).cpu().numpy()
+        cells = [(centres[int(kept and flat)], row, target.blur) for kept, row in zip(on_contour, rows, strict=True)]
         return _Answers(places, cells, refusals)
 
     def nearest_neighbours(self, markers: Markers) -> np.ndarray:

@@ -20,7 +20,6 @@ from visipam.models.dense.readings import Readings
 from visipam.models.dense.shape_readings import ShapeReadings
 from visipam.models.dense.structure import Alignment
 from visipam.models.dense.subject import Subject
-from visipam.models.dense.tuning import TUNING
 from visipam.models.masks import ObjectMask
 from visipam.models.protocol import Problem
 from visipam.models.surface.readings import line_up
@@ -116,8 +115,7 @@ def align(shown: Shown, alpha: float, parts: int, encoder: str | None, progress:
         progress(0, "Looking at the objects")
         angle = 0.0
         if shown.masks and not shown.upright:
-            cost = TUNING.rotation_cost_on_photos if shown.medium == "photos" else TUNING.rotation_cost
-            angle = angle_between(shown.subject(0), partial(shown.subject, 1), cost, encoder)
+            angle = angle_between(shown.subject(0), partial(shown.subject, 1), shown.medium == "photos", encoder)
         source, target = parallel.together([partial(described, 0), partial(described, 1, angle)])
         if shown.masks:
             readings = PictureReadings(source, target)

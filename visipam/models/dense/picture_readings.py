@@ -72,10 +72,11 @@ class PictureReadings:
         return fitted[..., 0, :], doubt
 
 
-def angle_between(source: Subject, turned_back: Callable[[float], Subject], cost: float, encoder: str | None) -> float:
+def angle_between(source: Subject, turned_back: Callable[[float], Subject], photos: bool, encoder: str | None) -> float:
     """The degrees clockwise by which the target lies turned from the source.
 
-    The outlines propose angles, beside the quarter turns. A glance at each decides, with a `cost` for half a turn.
+    The outlines propose angles, beside the quarter turns. A glance at each decides, with a cost for turning. Two unlike
+    figures overlap at some odd angle by chance, so such an angle counts only if they then look alike.
     """
     proposed, overlap = _outline_angles(source.mask, turned_back(0).mask)
     slight = overlap > _SAME_OUTLINE and _apart(proposed[0], 0) <= _SAME_ANGLE
@@ -86,8 +87,13 @@ def angle_between(source: Subject, turned_back: Callable[[float], Subject], cost
     subjects: list[Callable[[], Subject]] = [lambda: source, *(partial(turned_back, angle) for angle in angles)]
     own, *others = parallel.together([partial(_glance, subject, encoder) for subject in subjects])
     scores = [_agreement(own, other) for other in others]
-    costs = [cost * (0.5 + _apart(angle, 0) / 360) * (angle != angles[0]) for angle in angles]
-    return angles[int(np.argmax(np.subtract(scores, costs)))]
+    cost = TUNING.rotation_cost_on_photos if photos else TUNING.rotation_cost
+    merits = {angles[0]: scores[0]} | {
+        angle: score - cost * (0.5 + _apart(angle, 0) / 360)
+        for angle, score in zip(angles[1:], scores[1:], strict=True)
+        if photos or score >= TUNING.alike_at_a_glance or abs((angle + 45) % 90 - 45) <= _SAME_ANGLE
+    }
+    return max(merits, key=merits.__getitem__)
 
 
 def _apart(a: float, b: float) -> float:

@@ -59,6 +59,8 @@ class Tuning:
     rotation_cost: float = 0.06
     rotation_cost_on_photos: float = 0.12
     """The gain in the cosine of matched looks that half a turn of the picture must bring."""
+    alike_at_a_glance: float = 0.5
+    """That cosine lies above this for built-in objects of a kind, and below it for unlike ones."""
 
     # Answers
     blur: float = 0.015
