@@ -31,6 +31,10 @@ class Recent(Generic[Value]):
                 del self._values[old]
         return value
 
+    def clear(self) -> None:
+        with self._lock:
+            self._values.clear()
+
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """The value under the key, made and kept if there is none."""
         with self._lock:

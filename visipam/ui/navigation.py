@@ -7,7 +7,7 @@ from streamlit.runtime.scriptrunner import StopException
 
 from visipam import paths
 from visipam.errors import UserError
-from visipam.ui import imports
+from visipam.ui import imports, memory
 from visipam.ui.session import address
 from visipam.ui.widgets.feedback import plain, show_error
 
@@ -51,6 +51,7 @@ def navigate() -> None:
         show_error(error)
     finally:
         _run.navigating = False
+        memory.release_soon()
     if words := address.visit().messages:
         notices.warning("  \n".join(map(plain, words)), icon=":material/info:")
     address.write("after")

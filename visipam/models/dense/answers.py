@@ -126,9 +126,7 @@ class Answering:
         pixels[on_contour] = target.subject.nearest_contour(pixels[on_contour])
         places = _on_mask(self.shown.masks[1].mask, target.subject.to_stimulus(pixels))
         centres = target.places, target.subject.to_stimulus(edge)
-        flat = (
-            self.shown.medium == "silhouettes"
-        )  # a shaded edge is of a surface, whose match may lie inside
+        flat = self.shown.medium == "silhouettes"  # a shaded edge is of a surface, whose match may lie inside
         rows = (along if flat else joint).sum(1).cpu().numpy()
         cells = [(centres[int(kept and flat)], row, target.blur) for kept, row in zip(on_contour, rows, strict=True)]
         return _Answers(places, cells, refusals)

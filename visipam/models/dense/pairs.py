@@ -94,7 +94,7 @@ def _medium(picture: Picture, found: ObjectMask) -> Medium:
 
 
 _media, _prints = Recent[Medium](64), Recent[np.ndarray](64)
-_subjects, _described, _aligned = Recent[Subject](48), Recent[Description](16), Recent[Alignment](8)
+_subjects, _described, _aligned = Recent[Subject](48), Recent[Description](16), Recent[Alignment](6)
 """So that a dragged marker costs only its own cues."""
 
 
@@ -137,4 +137,6 @@ def answered(work: Callable[[Problem], Result], problems: Sequence[Problem], pro
     order = np.lexsort([targets, sources, csgraph.connected_components(links, directed=False)[1][sources]])
     step = "Looking at the objects and matching their parts"
     results = parallel.each(work, [problems[number] for number in order], progress, step, _RUN)
+    for kept in (_subjects, _described, _aligned):  # a whole study's are not asked for again
+        kept.clear()
     return [results[place] for place in order.argsort()]

@@ -1,7 +1,8 @@
 """Two described objects cut into parts, and PAM's mapping between the parts under each reading."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -60,7 +61,14 @@ class Partition:
         return Graph.from_positions(torch.cat([look, angles.cos() / 2, angles.sin() / 2], -1), self.mean(placed.points))
 
 
-_partition = lru_cache(maxsize=12)(Partition)
+_partitions: WeakKeyDictionary[Description, dict[int, Partition]] = WeakKeyDictionary()
+
+
+def _partition(described: Description, count: int) -> Partition:
+    """The last one is kept for as long as its description is."""
+    if not (found := _partitions.get(described, {}).get(count)):
+        _partitions[described] = {count: (found := Partition(described, count))}
+    return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ BULGE_REACHES = (0.17, 0.3)
 MIRROR_PROBES, MIRROR_GAP = 100, 0.05
 CORE = 2.0
 """A node counts e ^ CORE times less in the core for each standard score of its remoteness."""
-_recent: Recent[Surface] = Recent(24)
+_recent: Recent[Surface] = Recent(16)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from visipam.ui import memory
 from visipam.ui.session.model import Session, kept, session, streamlit_state
 
 _JS = "".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("address.js", "clicks.js"))
@@ -125,5 +126,6 @@ def fragment(show: Callable[Arguments, None]) -> Callable[Arguments, Any]:
         visit().runs += bool(context and context.fragment_ids_this_run)
         show(*arguments, **options)
         write(show.__name__)
+        memory.release_soon()
 
     return st.fragment(run)

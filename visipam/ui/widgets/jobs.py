@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from visipam.progress import Progress
+from visipam.ui import memory
 from visipam.ui.session.address import visit
 from visipam.ui.session.model import kept
 from visipam.ui.widgets.feedback import plain, progress_bar
@@ -55,6 +56,7 @@ class _Job:
         if not self.wanted_by:
             raise _Unwanted
         self.fraction, self.step = min(max(float(fraction), 0.0), 1.0), step
+        memory.release_soon()
 
     def run(self, work: Callable[[Progress], object], turn: contextlib.AbstractContextManager[Any]) -> None:
         try:
@@ -64,6 +66,7 @@ class _Job:
         except Exception as error:  # raised again on the page
             self.error = error
         finally:
+            memory.release_soon()
             self.done.set()
             self.settled.set()
 
