@@ -209,5 +209,5 @@ def _only_looks(control):
     """The Studio keeps each edit as it is made, so there only what is in the address is mere looking."""
     if control["page"] != "studio":
         return control["name"] != "save"
-    looks = {"study", *_fields(Session().studio, "studio", linked=True)}
+    looks = {"study", *_fields(Session().studio, "studio", linked=True)} - {"elevation"}  # that control is the draft's
     return control["kind"] in ("tabs", "opener", "download", "chart") or _plain(control) in looks
