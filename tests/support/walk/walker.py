@@ -92,7 +92,11 @@ class Walk:
     def pick(self):
         """Controls that have been used least are likeliest, and many of one name count as one."""
         here = self.here
-        controls = [each | {"page": here} for each in self.survey()["controls"] if each["usable"]]
+        controls = [
+            each | {"page": here, "planning": "step=Plan" in self.page.url}
+            for each in self.survey()["controls"]
+            if each["usable"]
+        ]
         controls = [each for each in controls if not AVOIDED.search(each["label"])]
         controls = [each for each in controls if each["floating"]] * 4 + controls
         names = [(here, each["kind"], each["name"] or each["label"]) for each in controls]
@@ -209,5 +213,7 @@ def _only_looks(control):
     """The Studio keeps each edit as it is made, so there only what is in the address is mere looking."""
     if control["page"] != "studio":
         return control["name"] != "save"
-    looks = {"study", *_fields(Session().studio, "studio", linked=True)} - {"elevation"}  # that control is the draft's
+    studio = Session().studio
+    looks = {"study", *_fields(studio, "studio", linked=True)} - {"elevation"}  # a draft has its own elevation and seed
+    looks -= set() if control["planning"] else _fields(studio.plan, "studio", linked=True)
     return control["kind"] in ("tabs", "opener", "download", "chart") or _plain(control) in looks
