@@ -12,7 +12,7 @@ import visipam
 from visipam import Shape, UserError, View, cache, map_markers
 from visipam.analysis import exclusions
 from visipam.evaluation import predictions
-from visipam.models.dense import coefficients, readout
+from visipam.models.dense import DenseModel, coefficients, readout
 from visipam.models.dense.coefficients import BUNDLED, fingerprint
 from visipam.models.dense.pairs import Shown
 from visipam.stimuli.objects import built_in
@@ -186,9 +186,18 @@ def test_the_simulated_fit_learns_from_procedural_objects_alone(monkeypatch):
     assert (fitted.fits[""].refusal, fitted.of_people) == ({}, False)
 
 
+def test_coefficients_of_version_2_open_whole_and_their_fit_for_photos_serves_animals(tmp_path):
+    stored = json.loads((BUNDLED / "fitted.json").read_text())
+    del stored["media"]["animals"]
+    (tmp_path / "mine.json").write_text(json.dumps(stored | {"version": 2}))
+    opened = DenseModel("fitted", "pictures", coefficients=tmp_path / "mine.json").fits
+    assert json.loads(opened.model_dump_json()) == stored
+    assert opened.calibration("animals") is opened.media["photos"]
+
+
 def test_bad_coefficients_get_one_line(cli, tmp_path):
     stored = json.loads((BUNDLED / "zero.json").read_text())
-    for content, cause in [("{", "damaged"), (json.dumps(stored | {"version": 3}), "Upgrade")]:
+    for content, cause in [("{", "damaged"), (json.dumps(stored | {"version": 4}), "Upgrade")]:
         (tmp_path / "mine.json").write_text(content)
         result = cli("evaluate", "demo", "--model", "visipam-dense", "--coefficients", tmp_path / "mine.json")
         assert result.status == 2

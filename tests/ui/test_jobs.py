@@ -107,3 +107,11 @@ def test_two_threads_may_import_a_library_that_replaces_itself_as_transformers_d
 
     with ThreadPoolExecutor() as threads:
         assert list(threads.map(load, (0, 0.1))) == [7, 7]
+
+
+def test_a_job_that_gives_way_is_held_at_its_first_report_until_it_is_let_go(work):
+    job = jobs._Job("held", held_until=time.monotonic() + 60, wanted_by={"someone"})
+    threading.Thread(target=job.run, args=(lambda progress: work("quick", progress), threading.Lock())).start()
+    assert job.settled.wait(60) and (work.begun, work.ended) == (["quick"], [])
+    job.held_until = 0
+    assert job.done.wait(60) and job.value == "QUICK"

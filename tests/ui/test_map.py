@@ -73,6 +73,27 @@ def test_the_answer_follows_in_mid_drag_with_no_word_to_the_server(page, app_url
     assert fetched == []
 
 
+def test_a_moves_outcome_is_fetched_ahead_of_the_rerun_changes_nothing_and_needs_the_token(page, app_url):
+    board = Board(page, f"{app_url}/map?{QUICK}&source=Cow")
+    page.locator("[data-field=true]").wait_for()
+    before, pixel = board.pins("answer"), board.pins("marker")[2].tolist()
+    data = page.locator(".board").evaluate("root => root.parentNode.board.data")
+    edit = {"number": data["done"] + 1, "on": data["panels"][0]["on"], "panel": 0, "action": "move", "index": 0}
+    edit |= {"pixel": pixel, "text": ""}
+
+    def ask(url=data["url"], **changes):
+        return page.request.post(app_url + url, data=edit | changes)
+
+    ahead = [(pin["x"], pin["y"]) for pin in ask().json()[1]["pins"] if pin["kind"] == "answer"]
+    assert ask(on="another pair").json() is None
+    assert ask("/_visipam/guessed/map-board").status == 404
+    assert "markers=" not in page.url and (board.pins("answer") == before).all()
+    page.locator(".board").evaluate("({parentNode: {board}}, to) => board.send(board.panels[0], 'move', 0, to)", pixel)
+    board.idle()
+    assert_allclose(board.pins("answer"), ahead, atol=1e-6)
+    assert np.abs(before[0] - ahead[0]).max() > 10
+
+
 def test_the_default_model_says_that_it_is_fitted_and_shows_densities_and_parts(page, app_url):
     picture_weights.fetch()
     board = Board(page, f"{app_url}/map?why=Matrices")
