@@ -16,6 +16,7 @@ import numpy as np
 from visipam import paths
 from visipam.cache.code import code_digest
 from visipam.errors import UserError
+from visipam.io.arrays import read_npz
 from visipam.io.files import replacing
 
 Arrays = dict[str, np.ndarray]
@@ -66,8 +67,7 @@ def load(kind: str, key: str) -> Arrays | None:
         return None
     with contextlib.suppress(OSError):
         os.utime(path)
-    with np.load(io.BytesIO(stored), allow_pickle=False) as arrays:
-        return dict(arrays)
+    return read_npz(io.BytesIO(stored))
 
 
 def store(kind: str, key: str, arrays: Mapping[str, np.ndarray]) -> None:

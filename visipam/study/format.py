@@ -15,6 +15,7 @@ import pandas as pd
 from visipam import cache
 from visipam.errors import UserError
 from visipam.io import documents, tables
+from visipam.io.arrays import read_npz
 from visipam.io.files import naming
 from visipam.progress import Progress, silent
 from visipam.stimuli.picture import Picture
@@ -173,8 +174,8 @@ def _read_shape(file: Path) -> Shape:
     with naming(file), zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_SHAPE_MB * 1e6:
             raise UserError(f"{file} is past the limit of {MAX_SHAPE_MB} MB.")
-        with np.load(file, allow_pickle=False) as arrays:
-            vertices, faces, colors = arrays["vertices"].astype(float), arrays.get("faces"), arrays.get("colors")
+        arrays = read_npz(file)
+        vertices, faces, colors = arrays["vertices"].astype(float), arrays.get("faces"), arrays.get("colors")
         if vertices.shape[1:] != (3,) or not np.isfinite(vertices).all() or not np.ptp(vertices, axis=0).any():
             raise ValueError("its vertices are not distinct, finite 3D points")
         if faces is not None and not (
