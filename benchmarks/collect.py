@@ -22,6 +22,7 @@ from typing import Any
 
 import numpy as np
 from enlarged import TIMES, enlarged
+from markdown_tables import header, row
 
 from visipam import open_study
 from visipam.study import builder, format, spec
@@ -78,10 +79,8 @@ def run(study: Study, participants: int, trials: int, options: argparse.Namespac
         stored = list(open_study(folder).responses[["participant", "x", "y"]].itertuples(False, None))
     waits = 1000 * np.concatenate([waits for waits, _ in results])
     confirmed = Counter(row for _, placed in results for row in placed)
-    lost, (median, high, longest) = (confirmed - Counter(stored)).total(), np.percentile(waits, [50, 95, 100])
-    print(f"{len(study.items):,} items, {participants} simulated participants, {len(waits):,} trials")
-    print(f"  placements: {confirmed.total():,} confirmed, {len(stored):,} stored, {lost} lost")
-    print(f"  wait (ms): median {median:.0f}, 95th percentile {high:.0f}, longest {longest:.0f}")
+    lost, (median, high) = (confirmed - Counter(stored)).total(), np.percentile(waits, [50, 95])
+    print(row(f"{len(study.items):,}", participants, f"{confirmed.total():,}", lost, f"{median:.0f}, {high:.0f}"))
     return lost == 0 and len(stored) == confirmed.total()
 
 
@@ -103,6 +102,7 @@ def main() -> None:
         (study, 41 * TIMES, 5),
         (contour_study(), options.at_once, 100),
     ]
+    print(header("items", "simulated participants", "placements", "lost", "wait (ms): median, 95th percentile"))
     sys.exit(sum(not run(*size, options) for size in sizes))
 
 

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from markdown_tables import header, row
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
@@ -104,7 +105,7 @@ def main() -> None:
         ours = DgcnnWeights.read(Path(folder) / "model.t7").network().to(device())
     surface = nn.functional.normalize(torch.randn(options.batch, dgcnn.POINTS, 3), dim=2)
     points = (surface * torch.tensor([0.4, 0.7, 1.0])).to(device())
-    print(f"{options.batch} × {dgcnn.POINTS} points on {device()}, {torch.get_num_threads()} threads")
+    print(header(f"DGCNN, {dgcnn.POINTS:,} points", "ours (ms)", "gather, then convolve", "ratio", "median difference"))
     forms: dict[str, tuple[Callable[[Tensor], Tensor], ...]] = {
         "trunk (as the bundled weights)": (usual.trunk, ours.trunk),
         "with the spatial transformer": (usual, ours),
@@ -113,10 +114,7 @@ def main() -> None:
         expected = slow(points)
         gap = (fast(points) - expected).norm(dim=2) / expected.norm(dim=2)
         theirs, own = (1e3 * best_time(partial(f, points), options.repeats) / options.batch for f in (slow, fast))
-        print(
-            f"{name}: usual {theirs:.1f} ms a shape, ours {own:.1f} ms, {theirs / own:.1f}× as fast; "
-            f"relative difference of a point's features: median {gap.median():.0e}, largest {gap.max():.0e}"
-        )
+        print(row(name, f"{own:.1f}", f"{theirs:.1f}", f"{theirs / own:.1f}", f"{gap.median():.0e}"))
 
 
 if __name__ == "__main__":

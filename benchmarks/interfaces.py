@@ -23,6 +23,7 @@ from typing import Any
 
 import numpy as np
 from enlarged import TIMES, enlarged
+from markdown_tables import header, row
 from study import TIME_A_CHANGE, serving
 
 import visipam
@@ -41,11 +42,12 @@ PAGES = {
     "items?study=published": ".sheet svg",
     "statistics?study=published": ".js-plotly-plot",
     "models?study=published": ".js-plotly-plot",
-    "models?study=demo": ".js-plotly-plot",
     "studio": "[role=tab]",
     "triads": ".js-plotly-plot",
 }
 """What shows when each has its first answer, which on a study's pages is people's data or the quickest model."""
+JOINED = "[data-test-script-state=notRunning]:has(h1, h2):not(:has([data-testid=stProgress]))"
+"""The page has run, and shows no background job's bar."""
 
 
 def empty_cache(scratch: Path) -> None:
@@ -59,7 +61,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def twice(label: str, work: Callable[[], object]) -> None:
-    print(f"{label:60} cold {seconds(work):7.2f} s   warm {seconds(work):6.3f} s", flush=True)
+    print(row(label, *(f"{float(f'{seconds(work):.2g}'):g}" for _ in range(2))), flush=True)
 
 
 def time_command(scratch: Path, label: str, *arguments: object) -> None:
@@ -69,10 +71,10 @@ def time_command(scratch: Path, label: str, *arguments: object) -> None:
 
 
 def commands(scratch: Path) -> None:
+    print(header("command", "cold", "warm"))
     run, shape = partial(time_command, scratch), visipam.load(SOURCE)
     assert isinstance(shape, visipam.Shape)
     marker = "--marker=" + ",".join(map(str, shape.vertices[0]))
-    run("--help", "--help")
     run("render", "render", SOURCE, "-o", scratch / "view.png")
     for model in MODELS:
         run(f"map two meshes, {model}", "map", SOURCE, TARGET, marker, "--model", model)
@@ -89,13 +91,18 @@ def commands(scratch: Path) -> None:
 
 
 def studies(scratch: Path) -> None:
-    time_command(scratch, "evaluate published, visipam-dense", "evaluate", "published")
-    time_command(scratch, "benchmark photos, training SSMN", "benchmark", "photos")
+    print(header("on the published study", "cold", "warm"))
+    time_command(scratch, "evaluate, visipam-dense", "evaluate", "published")
+    fit = ["-m", "visipam", "train", "dense", "published", "--out", str(scratch / "fit.json")]
+    took = seconds(partial(subprocess.run, [sys.executable, *fit], check=True, capture_output=True))
+    print(row("train dense, after that", "", f"{took:.0f}"))
+    time_command(scratch, "evaluate, pictures only", "evaluate", "published", "--pictures-only")
 
 
 def larger(scratch: Path) -> None:
     import trimesh
 
+    print(header("larger input", "cold", "warm"))
     for number, file in enumerate((SOURCE, TARGET)):
         np.savetxt(scratch / f"{number}.xyz", trimesh.sample.sample_surface(trimesh.load(file), 20_000, seed=0)[0])
     clouds = scratch / "0.xyz", scratch / "1.xyz"
@@ -117,27 +124,22 @@ def chromium() -> Iterator[Any]:
         yield playwright.chromium.launch(executable_path=program, args=["--enable-unsafe-swiftshader"])
 
 
-def joined(page: Any) -> None:
-    """Until the page has run, and shows no background job's bar."""
-    done = "[data-test-script-state=notRunning]:has(h1, h2):not(:has([data-testid=stProgress]))"
-    page.wait_for_selector(done, timeout=1_200_000)
-
-
 def pages(scratch: Path) -> None:
     """From the command's start, with an empty cache and then with a full one."""
+    print(header("page", "first words", "first answer", "every model", "restarted: first answer", "every model"))
     with chromium() as browser:
         for place, shown in PAGES.items():
             empty_cache(scratch)
-            for state in ("cold", "restarted"):
+            times = []
+            for _state in ("cold", "restarted"):
                 page, start = browser.new_page(viewport={"width": 1400, "height": 1000}), time.perf_counter()
                 with serving(paths.bundled("app.py")) as (url, _):
                     page.goto(f"{url}/{place}")
-                    for words, selector in (("its first words", "h1, h2"), ("its answer", shown)):
-                        page.wait_for_selector(selector, timeout=600_000)
-                        print(f"page /{place}, {state}: {words} {time.perf_counter() - start:.1f} s", flush=True)
-                    joined(page)
-                    print(f"page /{place}, {state}: with every model {time.perf_counter() - start:.1f} s", flush=True)
+                    for selector in ("h1, h2", shown, JOINED):
+                        page.wait_for_selector(selector, timeout=1_200_000)
+                        times.append(f"{time.perf_counter() - start:.1f}")
                     page.close()
+            print(row(f"/{place}", *times[:3], *times[4:]), flush=True)
 
 
 def visitors(scratch: Path) -> None:
@@ -152,7 +154,7 @@ def visitors(scratch: Path) -> None:
                 items.wait_for_timeout(500)
                 controls = [items.query_selector(selector) for selector in ("nav select", ".sheet")]
                 waits.append(items.evaluate(TIME_A_CHANGE, [*controls, 37]))
-            print(f"a jump to any item, {words}: {statistics.median(waits):.0f} ms", flush=True)
+            print(f"A jump to any item takes {statistics.median(waits):.0f} ms {words}.", flush=True)
 
         items.goto(f"{url}/items?study=published&models=authors")
         items.wait_for_selector(".sheet svg")
@@ -163,15 +165,17 @@ def visitors(scratch: Path) -> None:
         for page, place in zip(others[1:], ("map", "statistics?study=published", "studio"), strict=True):
             page.goto(f"{url}/{place}")
         for page in others:
-            joined(page)
+            page.wait_for_selector(JOINED, timeout=1_200_000)
+        items.wait_for_timeout(3000)
         memory = sum(process.memory_info().rss for process in (server, *server.children(recursive=True)))
-        print(f"with five visitors the app holds {memory / 1e9:.2f} GB", flush=True)
+        print(f"With five visitors the app holds {memory / 1e9:.2f} GB, with its renderer.", flush=True)
 
 
 def python(scratch: Path) -> None:
     """With the libraries and encoders loaded, on objects that this process has not seen."""
     from visipam.stimuli.objects import built_in
 
+    print(header("function", "cold", "warm"))
     empty_cache(scratch)
     first, random = built_in("Chair").shape, np.random.default_rng(0)
     twice("load a mesh", partial(visipam.load, SOURCE))
@@ -202,6 +206,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in chosen:
             groups[name](Path(folder))
+            print()
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from itertools import permutations
 from typing import Any
 
 import numpy as np
+from markdown_tables import header, row
 
 from visipam import open_study
 from visipam.analysis import exclusions
@@ -58,14 +59,14 @@ def study(dgcnn: str | None) -> None:
     same = (people["item"].map(published.items["consistency"]) == "same").to_numpy()
     presets = {card.name: {"year": int(card.name.split("-")[1]), **card.fixed} for card in CARDS}
     presets["visipam-2023, undirected"] = {"year": 2023, "directed": False}
-    print(f"Mean px from the human mean over {len(people)} markers: all (range over five seeds), same, different")
+    print(header("", "all (range over seeds)", "same", "different"))
     for name, preset in presets.items():
         runs = [run_model(published, CloudModel(**preset, seed=seed, dgcnn=dgcnn)).points for seed in range(5)]
         places = np.array([run[["x", "y"]].to_numpy() for run in runs])
         distances = np.linalg.norm(places - people[["x", "y"]].to_numpy(), axis=-1)
         by_seed = distances.mean(1)
-        spread = f"{by_seed.mean():.2f} ({by_seed.min():.1f}–{by_seed.max():.1f})"
-        print(f"{name:26} {spread}  {distances[:, same].mean():.1f}  {distances[:, ~same].mean():.1f}")
+        spread = f"{by_seed.mean():.1f} ({by_seed.min():.1f}–{by_seed.max():.1f})"
+        print(row(name, spread, f"{distances[:, same].mean():.1f}", f"{distances[:, ~same].mean():.1f}"))
 
 
 if __name__ == "__main__":

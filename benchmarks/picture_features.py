@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from markdown_tables import header, row
 from torch import Tensor
 from transformers import AutoModel
 
@@ -46,10 +47,7 @@ def time_features(encoders: Sequence[FrozenEncoder], batch: int, repeats: int, c
             encoders[which].features(pixels)
             times[repeat, which] = clock() - start
         theirs, ours = 1e3 * times.min(0) / batch
-        print(
-            f"{side} px: transformers {theirs:.0f} ms a picture, ours {ours:.0f} ms, {theirs / ours:.1f}× as fast; "
-            f"mean cosine {agreement:.4f}"
-        )
+        print(row(f"{side} px", f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}", f"{agreement:.4f}"))
 
 
 def compare_accuracy(encoders: Sequence[FrozenEncoder]) -> None:
@@ -80,7 +78,7 @@ def main() -> None:
     options = parser.parse_args()
     weights = picture_weights.fetch(options.encoder)
     encoders = TransformersEncoder(weights), FrozenEncoder(weights, device())
-    print(f"{weights.name} on {device()}, {torch.get_num_threads()} threads; ours in {fastest_dtype(device())}")
+    print(header(f"{weights.name}, {fastest_dtype(device())}", "ours (ms)", "transformers", "ratio", "mean cosine"))
     time_features(
         encoders, options.batch, options.repeats, time.process_time if options.cpu_time else time.perf_counter
     )

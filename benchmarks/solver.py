@@ -24,6 +24,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from markdown_tables import table
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 from torch.nn.functional import normalize
@@ -230,7 +231,7 @@ def measure(name: str, problems: Problems, others: Problems | None, options: arg
     if others:
         trial = prepare(others)
         best = max(ALPHAS, key=lambda alpha: (others.accuracy(trial(alpha)), -abs(alpha - 0.6)))
-        tuned = f"{problems.accuracy(solve(best)):.4f} (α = {best})"
+        tuned = f" ({100 * problems.accuracy(solve(best)):.1f})"
     on_gpu = device().type == "cuda"
     return Result(min(times), (torch.cuda.max_memory_allocated() if on_gpu else peak) / 1e6, mappings, tuned)
 
@@ -241,28 +242,30 @@ def main() -> None:
     parser.add_argument("--only", default="", help="run the cases whose title contains this")
     parser.add_argument("--cpu-time", action="store_true", help="processor time, for one thread on a busy machine")
     options = parser.parse_args()
-    print(f"Device: {device()}. Threads: {options.threads}.")
+    print(f"Device: {device()}. Threads: {options.threads}.", file=sys.stderr)
+    times, scores = [], []
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["torch", "scipy.spatial"])
     for title, make, names, tune in cases():
         if options.only not in title:
             continue
         problems, others, results = make(0), make(1) if tune else None, list[Result]()
-        print(f"\n{title:38}{'ms a problem':>13}{'× ours':>9}{'peak MB':>9}{'accuracy':>10}  at its best α")
-        for name in names:
-            if find_spec(CONTENDERS[name][0]) is None:
-                print(f"  {name:36}not installed")
-                continue
+        times.append({"ms a problem": title})
+        scores.append({"% right": title})
+        for name in (name for name in names if find_spec(CONTENDERS[name][0])):
             with ProcessPoolExecutor(1, context) as process:
                 results.append(found := process.submit(measure, name, problems, others, options).result())
             each, ratio = 1000 * found.seconds / len(found.mappings), found.seconds / results[0].seconds
-            accuracy = problems.accuracy(found.mappings)
-            print(
-                f"  {name:36}{each:13.3f}{ratio:9.1f}{found.megabytes:9.0f}{accuracy:10.4f}  {found.tuned}", flush=True
-            )
+            if name != "fast, on POT's distances":
+                times[-1][name] = f"{each:.3g}" + f" ({ratio:.1f}×)" * (len(results) > 1)
+            scores[-1][name] = f"{100 * problems.accuracy(found.mappings):.1f}{found.tuned}"
+            print(f"{title}, {name}: {found.megabytes:.0f} MB at the peak", file=sys.stderr)
         if "NumPy loop" in names:
-            a, b = (result.mappings for result in results)
-            print(f"  {(a.argmax(1) == b.argmax(1)).mean():.2%} the same; entries differ by {abs(a - b).max():.1g}")
+            assert np.allclose(results[0].mappings, results[1].mappings, atol=1e-3), "the mappings differ"
+            print(f"{title}: {times[-1]['paper']} ms a problem, and a NumPy loop {times.pop()['NumPy loop']}.\n")
+        if not tune:
+            scores.pop()
+    print(table(times), table(scores), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ def time_app(label: str, name: str, models: list[str], scratch: Path) -> None:
             executable_path=os.environ.get("VISIPAM_BROWSER") or shutil.which("chromium")
         )
         empty, items = (browser.new_page(viewport={"width": 1400, "height": 1000}) for _ in range(2))
-        items.set_default_timeout(1_200_000)
+        items.set_default_timeout(300_000)
         empty.goto(empty_url)
         items.goto(f"{url}/items?{query}")
         settle(empty, '[data-testid="stMarkdown"]')
@@ -128,14 +128,16 @@ def time_app(label: str, name: str, models: list[str], scratch: Path) -> None:
                 waits[words].append(page.evaluate(TIME_A_CHANGE, arguments))
                 settle(page, shown)
         medians = {words: statistics.median(times) for words, times in waits.items()}
+        rerun = medians.pop("an empty page's rerun")
         for words, wait in medians.items():
-            print(f"{label}: {words} {wait:.0f} ms ({wait / next(iter(medians.values())):.2f} of the empty page's)")
+            print(f"On {label}, {words} takes {wait:.0f} ms: {wait / rerun:.1f} empty reruns.")
         sections = ("Effects", "Location", "People", "Clusters", "Item by item", "Objects and power", "Participants")
         for place in ("items?view=Gallery", "items?view=Table", *(f"statistics?section={each}" for each in sections)):
             items.goto(f"{url}/{place}&{query}")
-            settle(items, '[role="tabpanel"] button')
+            settle(items, '[role="tab"]')
+        items.wait_for_timeout(3000)
         memory = sum(process.memory_info().rss for process in (server, *server.children(recursive=True)))
-        print(f"{label}: the app holds {memory / 1e9:.2f} GB after every view of Items and Statistics")
+        print(f"The app holds {memory / 1e9:.2f} GB after every view of Items and Statistics.")
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from markdown_tables import table, within
 from scipy.spatial import ConvexHull, KDTree
 from torch.nn.functional import normalize
 
@@ -33,7 +34,8 @@ from visipam.models.surface.description import NODES, Surface, describe
 from visipam.models.surface.nodes import Nodes
 from visipam.models.surface.on_views import prediction
 from visipam.models.surface.readings import line_up
-from visipam.models.surface.search import Cues, search
+from visipam.models.surface.search import search
+from visipam.models.surface.terms import Cues
 from visipam.progress import Progress, silent
 from visipam.vision import picture_weights
 
@@ -62,7 +64,7 @@ def edges(pairs: list[watertight.Pair]) -> None:
         name: landmarks.summary(pairs, landmarks.errors(Ablated(cues), pairs)).iloc[-1]
         for name, cues in ABLATIONS.items()
     }
-    print(pd.DataFrame(rows).T.to_string())
+    print(table([{name: within(row["error"], row["low"], row["high"], 3) for name, row in rows.items()}]))
 
 
 def damaged(shape: Shape, how: str, seed: int) -> Shape:
@@ -87,6 +89,7 @@ def damaged(shape: Shape, how: str, seed: int) -> Shape:
 
 def damage(pairs: list[watertight.Pair]) -> None:
     """Landmarks that the damage removed are not scored."""
+    found = {}
     for how in ("a cloud of 2,500 points", "holes and noise", "a quarter cut off", "one side alone"):
         errors = []
         for pair in pairs:
@@ -95,7 +98,8 @@ def damage(pairs: list[watertight.Pair]) -> None:
             left = KDTree(whole.to_canonical(target.vertices)).query(whole.canonical_vertices[ends])[0] < 0.025
             misses = landmarks.misses(whole, ends, line_up(source, target).carry(source.vertices[starts]))
             errors.append(misses[left].mean() if left.any() else np.nan)
-        print(f"{how:26}{np.nanmean(errors):.3f}, median {np.nanmedian(errors):.3f}", flush=True)
+        found[how] = f"{np.nanmean(errors):.3f}"
+    print(table([found]))
 
 
 def limbed(seed: int) -> Shape:
@@ -134,7 +138,7 @@ def speed(clock: Callable[[], float]) -> None:
             rows.append(
                 row | ({"pyFM, a new pair": timed(partial(vertex_map, source, target))} if find_spec("pyFM") else {})
             )
-    print("Seconds, the median of three:", pd.DataFrame(rows).median().round(2).to_string(), sep="\n")
+    print(table([{f"{name} (s)": f"{value:.2f}" for name, value in pd.DataFrame(rows).median().items()}]))
 
 
 def solver(clock: Callable[[], float]) -> None:
@@ -170,7 +174,8 @@ def solver(clock: Callable[[], float]) -> None:
             found = Carrier.of(a, b, mapping)(starts) @ turn
             error = np.linalg.norm(target.shape.to_canonical(found) - target.shape.to_canonical(ends), axis=1).mean()
             rows.append({"solver": name, "ms": milliseconds, "keypoint error": error})
-    print(pd.DataFrame(rows).groupby("solver", sort=False).agg({"ms": "median", "keypoint error": "mean"}).round(3))
+    means = pd.DataFrame(rows).groupby("solver", sort=False).agg({"ms": "median", "keypoint error": "mean"})
+    print(table(means.round({"ms": 1, "keypoint error": 3}).reset_index().to_dict("records")))
 
 
 def main() -> None:

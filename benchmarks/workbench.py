@@ -39,7 +39,7 @@ print(json.dumps([times[1] - times[0], times[2] - times[1]]))
 TIME_A_DROP = """
 board => void (window.drop = new Promise(done => addEventListener("pointerup", async () => {
     const frame = () => new Promise(requestAnimationFrame), start = performance.now();
-    do await frame(); while (board.dataset.busy);
+    do await frame(); while (board.dataset.busy === "true");
     await frame();
     done(performance.now() - start);
 }, {once: true, capture: true})))
@@ -109,9 +109,7 @@ def time_app(model: str, scratch: Path) -> None:
             drops.append(page.evaluate("window.drop"))
             settle(page, ".board")
         rerun, drop = statistics.median(reruns), statistics.median(drops)
-        print(
-            f"an empty page's rerun {rerun:.0f} ms; a dropped marker's exact answer {drop:.0f} ms ({drop / rerun:.2f}×)"
-        )
+        print(f"A dropped marker's exact answer takes {drop:.0f} ms: {drop / rerun:.1f} empty reruns.")
         for number, kind in enumerate(("ply", "obj", "glb")):
             lumpy(100_000, 100 + number).export(file := scratch / f"upload{number}.{kind}")
             start = time.perf_counter()
@@ -122,9 +120,10 @@ def time_app(model: str, scratch: Path) -> None:
             )
             uploads.append(f"{kind} {time.perf_counter() - start:.1f} s")
             settle(page, "[data-field]")
-        print("a new upload of 100,000 faces is mapped in:", ", ".join(uploads))
+        print(f"An upload of 100,000 faces is mapped in: {', '.join(uploads)}.")
+        page.wait_for_timeout(3000)
         memory = sum(process.memory_info().rss for process in (server, *server.children(recursive=True)))
-        print(f"the app and its renderer hold {memory / 1e9:.2f} GB")
+        print(f"The app then holds {memory / 1e9:.2f} GB.")
 
 
 def score_standing() -> None:
@@ -148,7 +147,9 @@ def score_standing() -> None:
         stored = shape.oriented("+y", "+z")
         right.append([up == "+y", up == (suggest(stored) or ["+y"])[0], up == standing_axes(stored)[0]])
     print(
-        "up is right as stored: {}, by the hint: {}, as Map stands them: {}".format(*np.sum(right, 0)), "of", len(right)
+        "Of {} meshes, up is right for {} as stored, {} by the hint, and {} as Map stands them.".format(
+            len(right), *np.sum(right, 0)
+        )
     )
 
 

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import results
 import typer
 
 from visipam.cli import build
@@ -51,9 +52,29 @@ def test_every_link_leads_to_a_file_and_a_heading():
                 assert anchor in slugs, f"{page.name}: {name}#{anchor}"
 
 
-def test_each_headline_figure_in_the_readme_stands_in_the_manual():
+def test_each_headline_figure_in_the_readme_stands_in_a_table_of_results():
     headlines = (ROOT / "README.md").read_text().partition("## How well it does")[2].partition("## Limits")[0]
     number = r"(?<![\w.])\d*\.\d+"
-    measured = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("models", "surface", "photos"))
+    measured = "".join(found[0] for found in results.BLOCK.finditer(results.PAGE.read_text()))
+    measured += " " + " ".join(re.findall(r"(?<=\b0)\.\d+", measured))  # a correlation may drop its 0
     assert len(quoted := set(re.findall(number, headlines))) > 15
     assert quoted <= set(re.findall(number, measured))
+
+
+def test_the_script_rewrites_one_table_of_results_from_its_commands_and_leaves_the_rest(tmp_path, monkeypatch):
+    text = results.PAGE.read_text()
+    for found in results.BLOCK.finditer(text):
+        assert found[0] != found[1], f"{found[2]} has no table"
+        assert (found[2] in results.FORMS) == found[3].startswith("visipam")
+    (page := tmp_path / "docs" / "results.md").parent.mkdir()
+    block = "<!-- people -->\n```sh\nvisipam evaluate demo --model same-pixel\n```\n"
+    page.write_text(f"Before.\n{block}| stale |\n<!-- end -->\nAfter.")
+    monkeypatch.setattr(results, "PAGE", page)
+    results.write("people")
+    written = page.read_text()
+    assert written.startswith(f"Before.\n{block}") and written.endswith("|\n<!-- end -->\nAfter.")
+    assert "stale" not in written and re.search(r"^\| same-pixel \| \d+\.\d \[", written, re.MULTILINE)
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text().split()) for page in PAGES if page.name != "CHANGELOG.md") <= 20_000
