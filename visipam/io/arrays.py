@@ -6,11 +6,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-_headers = threading.Lock()
-"""NumPy reads a header with `ast`, which early releases of Python 3.11 and 3.12 let two threads corrupt."""
+PARSING = threading.Lock()
+"""Held round any use of `ast`, as for NumPy's headers. In early Python 3.11 and 3.12, two threads corrupt it."""
 
 
 def read_npz(file: Path | BinaryIO) -> dict[str, np.ndarray]:
     """Nothing is unpickled."""
-    with _headers, np.load(file, allow_pickle=False) as arrays:
+    with PARSING, np.load(file, allow_pickle=False) as arrays:
         return dict(arrays)

@@ -17,7 +17,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from visipam.errors import UserError
-from visipam.io import tables, workbooks
+from visipam.io import arrays, tables, workbooks
 from visipam.io.text import decoded
 
 FILE_NAME, SHEET_NAME = "(file name)", "(sheet name)"
@@ -125,7 +125,7 @@ def _parsed(cell: str) -> Any:
     numbers = re.sub(r"np\.\w+|array|[\[\](),]", " ", cell).split()
     if all(re.fullmatch(r"[-+.\deE]+", number) for number in numbers):
         return numbers
-    with contextlib.suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+    with contextlib.suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError), arrays.PARSING:
         return ast.literal_eval(re.sub(r"np\.\w+(?=\()", "", cell))
     return None
 
