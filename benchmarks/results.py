@@ -125,8 +125,9 @@ def robustness(run: Json) -> str:
         and row["effect"] != "target_category"
         and (row["participants"], row["source objects"]) in ((41, 8), (164, 8), (41, 32))
     )
+    kinds = run["people_apa"].partition(" Turned is")[0]
     found = table({"F": name} | own for name, own in tests.items())
-    return f"{found}\n\nPower for the interaction, by participants and objects: {power}.\n\n{run['people_apa']}"
+    return f"{found}\n\nPower for the interaction, by participants and objects: {power}.\n\n{kinds}"
 
 
 def photos(*runs: Json) -> str:
