@@ -1,4 +1,4 @@
-"""Every command, page and public function, cold and warm, on usual input and on ten times as much.
+"""The main commands, pages and functions, cold and warm, on usual input and on ten times as much.
 
     python benchmarks/interfaces.py [--only commands,studies,larger,pages,visitors,python]
 
@@ -8,7 +8,6 @@ Cold means an empty cache, with the picture encoder and the segmenter already do
 
 import argparse
 import contextlib
-import json
 import os
 import shutil
 import statistics
@@ -42,8 +41,6 @@ PAGES = {
     "items?study=published": ".sheet svg",
     "statistics?study=published": ".js-plotly-plot",
     "models?study=published": ".js-plotly-plot",
-    "studio": "[role=tab]",
-    "triads": ".js-plotly-plot",
 }
 """What shows when each has its first answer, which on a study's pages is people's data or the quickest model."""
 JOINED = "[data-test-script-state=notRunning]:has(h1, h2):not(:has([data-testid=stProgress]))"
@@ -75,16 +72,12 @@ def commands(scratch: Path) -> None:
     run, shape = partial(time_command, scratch), visipam.load(SOURCE)
     assert isinstance(shape, visipam.Shape)
     marker = "--marker=" + ",".join(map(str, shape.vertices[0]))
-    run("render", "render", SOURCE, "-o", scratch / "view.png")
     for model in MODELS:
         run(f"map two meshes, {model}", "map", SOURCE, TARGET, marker, "--model", model)
     run("map two photos", "map", *PHOTOS[:2], "--marker=100,100")
     rows = "".join(f"{n},{x},{y}\n" for n, (x, y) in enumerate(np.random.default_rng(0).uniform(20, 200, (10, 2))))
     (parts := scratch / "parts.csv").write_text("label,x,y\n" + rows)
     run("match ten parts", "match", *PHOTOS[:2], "--source-parts", parts, "--target-parts", parts)
-    problem = {side: [{name: value} for value in (1, 2, 3)] for side, name in (("source", "size"), ("target", "color"))}
-    (scratch / "triads.json").write_text(json.dumps(problem))
-    run("smerf", "smerf", scratch / "triads.json")
     run("stats published", "stats", "published")
     run("evaluate demo", "evaluate", "demo")
     run("evaluate published, both presets", "evaluate", "published", "--model=visipam-2022", "--model=visipam-2023")
@@ -178,7 +171,6 @@ def python(scratch: Path) -> None:
     print(header("function", "cold", "warm"))
     empty_cache(scratch)
     first, random = built_in("Chair").shape, np.random.default_rng(0)
-    twice("load a mesh", partial(visipam.load, SOURCE))
     for model in MODELS:
         visipam.map_markers(first, first, first.vertices[:1], model)
         source: Any = visipam.load(SOURCE)

@@ -99,7 +99,12 @@ def replication(run: Json) -> str:
         )
 
     effects = {"F consistency": 2, "F target_category": 3, "F interaction": 2}
-    return some(run["by_measure"], "distance to", {"markers split": 0, "same (px)": 4, "different (px)": 4} | effects)
+    asides = "the mean, cross-validated", "the nearest cluster, every marker tested"
+    return some(
+        [row for row in run["by_measure"] if row["distance to"] not in asides],
+        "distance to",
+        {"markers split": 0, "same (px)": 4, "different (px)": 4} | effects,
+    )
 
 
 def robustness(run: Json) -> str:
