@@ -315,11 +315,14 @@ def test_looking_at_an_examples_steps_writes_no_draft(studio, page, example):
     assert drafts.names() == []
 
 
-def test_a_saved_study_is_rehearsed_and_preregistered(studio, page, folder):
+def test_a_saved_study_is_rehearsed_and_preregistered(studio, page, arrive, folder):
     models = "plan-model=same-pixel&plan-rivals=same-pixel"
     studio.open(f"step=Plan&study={folder}&{models}&plan-at=consistency%3Dsame&plan-spread=3")
     studio.press("Simulate")
     page.get_by_text("a significant main effect of consistency").wait_for()
+    studio.settle()
+    expect(arrive(page.url).get_by_text("This link showed a result")).to_be_visible()
+    expect(page.get_by_text("This link showed a result")).to_have_count(0)
     studio.step("Preregistration")
     studio.type("Hypotheses", "Same pairs scatter more.")
     studio.press("Draft it")

@@ -58,6 +58,8 @@ class PlanChoices(Part):
     shift: float = 10.0
     seed: int = 0
     contrasts: str = ""
+    worked_out: bool = False
+    """Whether a result is on show. A link starts no long work, and says so."""
     hypotheses: Private[str] = ""
     asking: Private[str | None] = None
     """The button that has just been pressed."""

@@ -27,7 +27,7 @@ from visipam.plots.statistics import conditions_figure
 from visipam.progress import Progress
 from visipam.study import format, task
 from visipam.study.study import Study
-from visipam.ui.session import session
+from visipam.ui.session import address, session
 from visipam.ui.studio.saved import pick_saved
 from visipam.ui.widgets import bound, jobs
 from visipam.ui.widgets.display import show_figure, show_table
@@ -57,6 +57,7 @@ class _Setup:
         if plan.asking == label:  # for the facts as they are now, with whatever was typed just before the click
             plan.asking, plan.asked[key] = None, work
         if key in plan.asked:
+            plan.worked_out = True
             return jobs.ready(key, label, work)
         ask = partial(setattr, plan, "asking", label)
         bound.button(label, "plan", ask, on=label, type="primary", icon=":material/play_arrow:")
@@ -85,10 +86,13 @@ def show() -> None:
         effect = _pick_effect(study)
     setup = _Setup(chosen.name, study, task.read(study.folder), model, participants, effect)
     sections = {"Rehearsal": _rehearse, "Power": _power, "Model recovery": _recover, "Preregistration": _preregister}
+    linked, plan.worked_out = plan.worked_out, False
     with results:
         section, tab = bound.tabs(plan, "section", sections)
         with tab, errors_here():
             sections[section](setup)
+    if linked and not plan.worked_out and address.visit().from_link:
+        address.notify("This link showed a result. Press the button to work it out again.")
 
 
 def _pick_effect(study: Study) -> Effect | None:
