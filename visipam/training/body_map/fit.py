@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from visipam import cache
 from visipam.device import device
 from visipam.models.dense import appearance
+from visipam.models.dense.description import as_tensor
 from visipam.models.dense.subject import Subject
 from visipam.progress import Progress, silent
 from visipam.stimuli import objects
@@ -80,11 +81,11 @@ def fitted(examples: list[cache.Arrays], steps: int, progress: Progress = silent
         network = BodyMap(examples[0]["features"].shape[1]).to(device())
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, steps, pct_start=0.1)
-    noise = _tensor(random.normal(0, _NOISE, (32 * _TOKENS, examples[0]["features"].shape[1])))
+    noise = as_tensor(random.normal(0, _NOISE, (32 * _TOKENS, examples[0]["features"].shape[1])))
     for step in range(steps):
         progress(step / steps, "Learning where each place lies")
         tokens, places, truth = _batch(examples, random)
-        kept = _tensor(random.random((_BATCH, 1, tokens.shape[2])) > _DROPPED) / (1 - _DROPPED)
+        kept = as_tensor(random.random((_BATCH, 1, tokens.shape[2])) > _DROPPED) / (1 - _DROPPED)
         with torch.autocast(device().type, dtype, enabled=dtype != torch.float32):
             logits = network((tokens + noise[random.integers(len(noise), size=_TOKENS)]) * kept, places, _TOKENS)
         sides = F.binary_cross_entropy_with_logits(2 * logits[..., -1], truth[..., -1], truth[..., :-2].sum(2))
@@ -99,13 +100,9 @@ def fitted(examples: list[cache.Arrays], steps: int, progress: Progress = silent
 def _batch(examples: list[cache.Arrays], random: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
     """Half of it is mirrored."""
     chosen = [(examples[n], random.permutation(CONTEXT)[:_TOKENS]) for n in random.integers(len(examples), size=_BATCH)]
-    features, places, truth = (_tensor(np.stack([each[name][rows] for each, rows in chosen])) for name in examples[0])
+    features, places, truth = (as_tensor(np.stack([each[name][rows] for each, rows in chosen])) for name in examples[0])
     tokens, half = body_map.standardised(features, _TOKENS), slice(_BATCH // 2)
     tokens[half], places[half] = body_map.mirrored(tokens[half], places[half])
     truth[half] = torch.cat([body_map.swapped(truth[half, :, :-1]), 1 - truth[half, :, -1:]], 2)
-    stretch, shift = _tensor(random.normal(0, 0.09, (2, _BATCH, 1, 2)))
+    stretch, shift = as_tensor(random.normal(0, 0.09, (2, _BATCH, 1, 2)))
     return tokens, places * stretch.exp() + shift, truth
-
-
-def _tensor(values: np.ndarray) -> Tensor:
-    return torch.from_numpy(values).to(device(), torch.float32)
