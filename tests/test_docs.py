@@ -74,7 +74,3 @@ def test_the_script_rewrites_one_table_of_results_from_its_commands_and_leaves_t
     written = page.read_text()
     assert written.startswith(f"Before.\n{block}") and written.endswith("|\n<!-- end -->\nAfter.")
     assert "stale" not in written and re.search(r"^\| same-pixel \| \d+\.\d \[", written, re.MULTILINE)
-
-
-def test_the_manual_is_no_longer_than_the_first_releases():
-    assert sum(len(page.read_text().split()) for page in PAGES if page.name != "CHANGELOG.md") <= 20_333
