@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from visipam import cache
 from visipam.cache import code
-from visipam.cache.recent import Recent
 
 
 @pytest.fixture
@@ -105,10 +104,3 @@ def test_new_code_or_weights_make_a_new_key(tmp_path, changed):
         file.write(b"\n")
     after = digests()
     assert (after[0] == before[0], after[1] == before[1]) == (False, True)
-
-
-def test_memory_keeps_the_most_recently_used():
-    recent = Recent(2)
-    for key in "abac":
-        recent.get(key, key.upper)
-    assert [recent.find(key) for key in "abc"] == ["A", None, "C"]

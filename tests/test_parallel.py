@@ -1,10 +1,11 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 
 from visipam import parallel
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.progress import silent
 
 
@@ -35,13 +36,42 @@ def test_two_jobs_run_at_once_each_on_one_of_torchs_threads():
     assert parallel.each(work, range(3), silent, "") == [2, 1, 1]
 
 
+def on_a_new_thread(work):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
+
+
+def test_calls_that_overlap_leave_torch_its_threads():
+    first_began, second_began, first_ended = (threading.Event() for _ in range(3))
+
+    def job(began, awaited):
+        began.set()
+        assert awaited.wait(60)
+
+    with ThreadPoolExecutor(2) as callers:
+        first = callers.submit(parallel.together, [lambda: job(first_began, second_began)] * 2)
+        assert first_began.wait(60)
+        second = callers.submit(parallel.together, [lambda: job(second_began, first_ended)] * 2)
+        first.result()
+        first_ended.set()
+        second.result()
+    assert on_a_new_thread(torch.get_num_threads) == 2
+
+
+def test_a_call_within_a_call_leaves_torch_its_threads():
+    torch.set_num_threads(4)
+    inner = parallel.together([lambda: parallel.together([torch.get_num_threads] * 2)] * 2)
+    assert (inner, on_a_new_thread(torch.get_num_threads)) == ([[1, 1], [1, 1]], 4)
+    torch.set_num_threads(2)
+
+
 def test_a_failure_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         parallel.each(lambda n: 1 / (n - 5), range(9), silent, "")
 
 
 def test_threads_that_want_one_value_make_it_once():
-    recent, made = Recent(4), []
+    recent, made = Memo(), []
 
     def make():
         made.append(threading.Event().wait(0.05))

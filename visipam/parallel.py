@@ -13,6 +13,7 @@ Result = TypeVar("Result")
 MOST_THREADS = 4
 """More would only wait for Python's lock, and hold more in memory."""
 _REPORT_SECONDS = 0.2
+_changing_threads = threading.Lock()
 
 
 def each(
@@ -31,17 +32,17 @@ def together(
     """The jobs' results, in order. `report` is called on the caller's thread, and what it raises stops them."""
     import torch
 
-    results, cores, stopped = dict[int, Result](), torch.get_num_threads(), threading.Event()
+    with _changing_threads:
+        cores = torch.get_num_threads()
+    results, stopped = dict[int, Result](), threading.Event()
     threads = max(min(cores, MOST_THREADS, len(jobs)), 1)
 
     def take(start: int) -> None:
-        torch.get_num_threads()  # a thread's first use of torch would undo the next line
-        torch.set_num_threads(cores // threads)
         for number in range(start, min(start + run, len(jobs))):
             if not stopped.is_set():
                 results[number] = jobs[number]()
 
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, initializer=_use_cores, initargs=(cores // threads,)) as pool:
         try:
             for future in [pool.submit(take, start) for start in range(0, len(jobs), run)]:
                 while not wait([future], _REPORT_SECONDS).done:
@@ -50,6 +51,16 @@ def together(
                 report(len(results) / len(jobs))
         finally:
             stopped.set()
-            pool.shutdown()
-            torch.set_num_threads(cores)
     return [results[number] for number in range(len(jobs))]
+
+
+def _use_cores(count: int) -> None:
+    """On this new thread alone. torch also gives the count to every later thread, so another thread undoes that."""
+    import torch
+
+    with _changing_threads:
+        if (usual := torch.get_num_threads()) != count:
+            torch.set_num_threads(count)
+            restore = threading.Thread(target=torch.set_num_threads, args=(usual,))
+            restore.start()
+            restore.join()

@@ -15,7 +15,7 @@ import numpy as np
 
 from visipam import paths
 from visipam.cache.code import code_digest
-from visipam.errors import UserError
+from visipam.cache.limits import limit_in_bytes
 from visipam.io.arrays import read_npz
 from visipam.io.files import replacing
 
@@ -73,7 +73,7 @@ def load(kind: str, key: str) -> Arrays | None:
 def store(kind: str, key: str, arrays: Mapping[str, np.ndarray]) -> None:
     """Keep arrays under a key from `digest`, if the disk allows. The least recently used go when the cache is full."""
     global _written_since_trim
-    limit, packed = _limit(), io.BytesIO()
+    limit, packed = limit_in_bytes("VISIPAM_CACHE_MB", DEFAULT_LIMIT_MB), io.BytesIO()
     np.savez(packed, allow_pickle=False, **arrays)
     packed.write(_check(packed.getbuffer()))
     with contextlib.suppress(OSError), replacing(_entries() / kind / f"{key}.npz", durable=False) as scratch:
@@ -107,13 +107,6 @@ def _check(content: memoryview) -> bytes:
 
 def _entries() -> Path:
     return paths.cache_dir() / "arrays"
-
-
-def _limit() -> float:
-    text = os.environ.get("VISIPAM_CACHE_MB") or str(DEFAULT_LIMIT_MB)
-    if not text.isdecimal():
-        raise UserError(f"VISIPAM_CACHE_MB must be a whole number of megabytes, not {text!r}.")
-    return int(text) * 1e6
 
 
 def _trim(limit: float) -> None:
