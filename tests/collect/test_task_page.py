@@ -13,7 +13,7 @@ from visipam import open_study
 from visipam.study import builder, task
 from visipam.study.responses import changes, places
 from visipam.study.responses.store import Store
-from visipam.study.words import WORDS
+from visipam.study.words import ours
 
 CONSENT = '<img src=x onerror="document.title = 1"> **Read this**'
 TOKEN = "Object.entries(localStorage).find(([key]) => key.endsWith(':p'))[1]"
@@ -196,7 +196,7 @@ def test_the_source_goes_after_its_viewing_time_and_a_reload_does_not_bring_it_b
 
 def test_a_forced_choice_with_breaks_questions_and_a_catch_trial_shows_only_the_labs_words(tmp_path, participant):
     """Every text is in Greek letters, so a Latin one on the page is a word that could not be replaced."""
-    words = {key: f"λέξη{number}" for number, key in enumerate(WORDS)} | {"trial_count": "δοκιμή {number}/{count}"}
+    words = {key: f"λέξη{number}" for number, key in enumerate(ours())} | {"trial_count": "δοκιμή {number}/{count}"}
     questions = [
         task.Question(name="age", text="Ηλικία", when="before", kind="number"),
         task.Question(name="hand", text="Χέρι", kind="choice", options=["αριστερό", "δεξί"]),

@@ -15,6 +15,7 @@ from visipam.evaluation.predictions import StudyPredictions
 from visipam.plots import models as plots
 from visipam.plots.print_figure import print_figure
 from visipam.study.study import Factor
+from visipam.study.tasks.choice import Choice
 
 STUDY = designed([Factor("cue", ("easy", "hard"))], 4, 4)
 
@@ -106,8 +107,8 @@ def test_the_authors_model_blurred_is_the_figure_to_beat(cli, published):
 
 
 def test_forced_choices_are_scored_and_exported_as_choices():
-    offers = pd.DataFrame({"choice": ["A", "B"], "x": [100.0, 200.0], "y": 150.0, "origin": ""})
-    study = replace(STUDY, choices=STUDY.markers[["item", "marker"]].merge(offers, how="cross"))
+    offers = pd.DataFrame({"name": ["A", "B"], "x": [100.0, 200.0], "y": 150.0, "origin": ""})
+    study = replace(STUDY, response_types=dict.fromkeys(STUDY.items.index, Choice(options=offers.to_dict("records"))))
     rows = trials(study, 8)
     analysis = analysed(study, rows, offers[["x", "y"]].to_numpy()[(rows["number"] < 2).astype(int)])
     scores = Comparison(analysis.study, analysis.responses, {"left": at(90.0), "right": at(160.0)}).choices()

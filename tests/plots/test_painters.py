@@ -7,7 +7,6 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
@@ -21,6 +20,8 @@ from visipam.plots.panels import Panel, Pin, Shade, Sheet
 from visipam.plots.paper_figure import ONE_COLUMN, paper_figure
 from visipam.plots.svg import svg
 from visipam.stimuli.picture import Picture
+from visipam.study.tasks.choice import Choice
+from visipam.study.tasks.contour import Contour
 
 BLANK = Picture(np.full((100, 100, 3), 255, np.uint8))
 
@@ -74,8 +75,8 @@ def test_an_items_placements_are_drawn_in_its_pictures_pixels_and_split_by_group
 
 def test_an_item_shows_the_places_or_the_line_that_an_answer_must_keep_to(demo):
     first, second = demo.items.index[:2]
-    choices = pd.DataFrame({"item": first, "choice": ["A", "B"], "x": [100.0, 200.0], "y": 150.0})
-    study = replace(demo, choices=choices, contours={second: np.array([(0, 0), (400, 0), (400, 300.0)])})
+    choice = Choice(options=[{"name": "A", "x": 100, "y": 150}, {"name": "B", "x": 200, "y": 150}])
+    study = replace(demo, response_types={first: choice, second: Contour(line=[(0, 0), (400, 0), (400, 300)])})
     offered = [pin for pin in item_sheet(study, first).rows[0][1].pins if pin.kind == "choice"]
     assert [(pin.look.text, pin.x, pin.y) for pin in offered] == [("A", 200, 300), ("B", 400, 300)]
     dots = np.array([(pin.x, pin.y) for pin in item_overview(study, second).panels[1].pins if pin.kind == "contour"])

@@ -49,9 +49,9 @@ def test_a_spec_of_the_first_version_is_read():
 
 def test_a_database_of_a_later_version_is_refused(first_version):
     database = sqlite3.connect(Store(first_version.folder).file)
-    database.execute("PRAGMA user_version = 3")
+    database.execute("PRAGMA user_version = 99")
     database.close()
-    with pytest.raises(UserError, match=r"format 3.*Upgrade"):
+    with pytest.raises(UserError, match=r"format 99.*Upgrade"):
         open_study("study-v1")
 
 

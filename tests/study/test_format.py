@@ -102,7 +102,7 @@ def test_no_path_leads_out_of_the_folder(folder, way):
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
-        (lambda fields: fields.update(version=3, novelty=1), "Upgrade visiPAM"),
+        (lambda fields: fields.update(version=99, novelty=1), "Upgrade visiPAM"),
         (lambda fields: fields.pop("frame"), "at frame"),
         (lambda fields: fields["items"][1].update(id="1"), "item '1' comes twice"),
         (lambda fields: fields["items"][0].update(target="nowhere"), "unknown view 'nowhere'"),

@@ -20,7 +20,7 @@ from visipam.io.documents import Record
 from visipam.study import format, task
 from visipam.study.responses.kept_file import KeptFile
 from visipam.study.responses.store import Session, Step, Store, TurnedAway, task_key
-from visipam.study.words import WORDS
+from visipam.study.words import ours
 
 MAX_ANSWER = 2000
 """Characters in the answer to a question."""
@@ -221,7 +221,7 @@ class Experiment:
 
 
 def _page(shown: task.Task, words: dict[str, str]) -> dict[str, Any]:
-    return {"language": shown.language, "words": {key: words[key] for key in WORDS}}
+    return {"language": shown.language, "words": {key: words[key] for key in ours()}}
 
 
 def _count(plan: Sequence[Step], step: Step, words: dict[str, str]) -> str:

@@ -23,7 +23,7 @@ from visipam.collect.experiment import Agreement, Closing, Experiment, NotHere, 
 from visipam.collect.links import Arrival
 from visipam.errors import UserError
 from visipam.study.responses.store import Session, TurnedAway
-from visipam.study.words import WORDS
+from visipam.study.words import ours
 
 MAX_BODY = 256_000
 _MEDIA = {".js": "text/javascript", ".css": "text/css"}
@@ -48,7 +48,7 @@ def create_app(experiment: Experiment, prefix: str = "") -> Starlette:
 
     def page(request: Request) -> Response:
         """It carries the few words that are needed before anything else has loaded."""
-        language, words = "en", WORDS
+        language, words = "en", ours()
         with contextlib.suppress(UserError):
             language, words = experiment.offer().task.language, experiment.offer().words
         texts = {key: html.escape(words[key]) for key in ("title", "needs_javascript", "offline", "unavailable")}

@@ -11,7 +11,6 @@ from visipam.study.responses import all_markers, places
 from visipam.study.responses.database import StoreError
 from visipam.study.responses.store import Step, TurnedAway
 from visipam.study.study import Study
-from visipam.study.task import Kind
 
 ROUNDING = 0.05
 """How far from a contour or a choice the page's rounding can leave an answer, in the frame's units."""
@@ -27,7 +26,7 @@ class Placement(Record):
 
 
 class _Shown(NamedTuple):
-    kind: Kind
+    kind: str
     markers: dict[str, Place]
     choices: list[Place]
     contour: np.ndarray | None

@@ -1,6 +1,6 @@
 """A model's chances of each place in a forced choice: the share of its density that lies nearest to that place."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -8,25 +8,24 @@ import pandas as pd
 from visipam.errors import UserError
 from visipam.evaluation.predictions import KEYS, StudyPredictions
 from visipam.study.study import Study
-
-LAPSE = 0.02
-"""The share of choices that any model is taken to make at random, so that none is impossible."""
+from visipam.study.tasks import ResponseType
 
 
-def shares(study: Study, places: pd.DataFrame) -> pd.Series:
-    """For each row of `study.choices`: the share of its item's `places` (`item`, `x`, `y`) that are nearest to it."""
+def _by_item(study: Study, places: pd.DataFrame, of: Callable[[ResponseType, np.ndarray], np.ndarray]) -> pd.Series:
+    """For each row of `study.choices`, what `of` makes of its item's `places` (`item`, `x`, `y`)."""
     found, own = pd.Series(np.nan, study.choices.index), dict(iter(places.groupby("item")))
     for item, offer in study.choices.groupby("item"):
         if item in own:
-            gaps = np.linalg.norm(own[item][["x", "y"]].to_numpy()[:, None] - offer[["x", "y"]].to_numpy(), axis=-1)
-            found[offer.index] = np.bincount(gaps.argmin(1), minlength=len(offer)) / len(gaps)
+            found[offer.index] = of(study.response_type(str(item)), own[item][["x", "y"]].to_numpy(float))
     return found
 
 
+def shares(study: Study, places: pd.DataFrame) -> pd.Series:
+    return _by_item(study, places, lambda kind, own: kind.shares(own))
+
+
 def probabilities(study: Study, predictions: StudyPredictions) -> pd.Series:
-    """For each row of `study.choices`."""
-    offered = study.choices.groupby("item")["choice"].transform("size")
-    return (1 - LAPSE) * shares(study, predictions.draws) + LAPSE / offered
+    return _by_item(study, predictions.draws, lambda kind, draws: kind.chances(draws))
 
 
 def table(study: Study, placements: pd.DataFrame, models: Mapping[str, StudyPredictions]) -> pd.DataFrame:

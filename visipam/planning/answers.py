@@ -9,7 +9,6 @@ import pandas as pd
 from visipam.analysis import clusters
 from visipam.errors import UserError
 from visipam.evaluation.predictions import KEYS, StudyPredictions
-from visipam.stimuli import figure
 from visipam.study import paper
 from visipam.study.study import Study
 
@@ -71,14 +70,5 @@ class Answers:
     def as_allowed(self) -> "Answers":
         draws = self.draws.copy()
         for item, rows in self.rows.items():
-            draws[rows] = allowed(self.study, item, draws[rows].reshape(-1, 2)).reshape(len(rows), -1, 2)
+            draws[rows] = self.study.response_type(item).nearest(draws[rows].reshape(-1, 2)).reshape(len(rows), -1, 2)
         return replace(self, draws=draws)
-
-
-def allowed(study: Study, item: str, places: np.ndarray) -> np.ndarray:
-    """(N, 2) places as the task would take them: on the item's contour, or at the nearest place that it offers."""
-    if item in study.contours:
-        return figure.nearest_on(study.contours[item], places)
-    if len(study.choices) and len(offer := study.choices.loc[study.choices["item"] == item, ["x", "y"]].to_numpy()):
-        return np.asarray(offer[np.linalg.norm(places[:, None] - offer, axis=-1).argmin(1)])
-    return places

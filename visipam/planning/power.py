@@ -211,9 +211,8 @@ def _enlarged(answers: Answers, times: int) -> Answers:
         study,
         items=copied(study.items.reset_index(), "item", "source_object", "target_object").set_index("item"),
         markers=copied(study.markers, "item"),
-        choices=copied(study.choices, "item"),
         poses={tag + item: pose for tag in tags for item, pose in study.poses.items()},
-        contours={tag + item: line for tag in tags for item, line in study.contours.items()},
+        response_types={tag + item: kind for tag in tags for item, kind in study.response_types.items()},
         views=lambda item: study.views(item.partition(":")[2]),
         source_markers=lambda item: study.source_markers(item.partition(":")[2]),
     )

@@ -20,12 +20,6 @@ from visipam.study.builder import review
 from visipam.study.study import Factor, Study
 
 DRAFT, PLAN = "preregistration.md", "plan.json"
-_ANSWERS = {
-    "together": "They drag an item's markers to the corresponding places on the target, or answer “no analogy”.",
-    "one": "They place an item's markers on the target one at a time, or answer “no analogy”.",
-    "contour": "They place an item's markers on the target's contour one at a time, or answer “no analogy”.",
-    "choice": "They choose the corresponding place from those that are marked on the target.",
-}
 
 
 def files(
@@ -93,7 +87,7 @@ def _design(study: Study) -> list[str]:
 
 
 def _procedure(study: Study, own: task.Task) -> list[str]:
-    said = [review.burden(own, study), _ANSWERS[task.usual_kind(own, study)], "The order of the items is random."]
+    said = [review.burden(own, study), task.procedure(own, study), "The order of the items is random."]
     if own.viewing_seconds:
         said.append(
             f"{'Both pictures go' if own.hide == 'both' else 'The source goes'} after {own.viewing_seconds:g} s."

@@ -8,7 +8,7 @@ from scipy import special
 
 from visipam.errors import UserError
 from visipam.planning import LAPSES, effects
-from visipam.planning.answers import Answers, allowed
+from visipam.planning.answers import Answers
 from visipam.planning.effects import Effect
 from visipam.study import task
 from visipam.study.study import Study
@@ -58,7 +58,8 @@ class Simulator:
             self.directions = effects.directions(self.study)
         own = answers.no_analogy if population.refusals is None else np.full(len(answers.draws), population.refusals)
         rates = np.full(len(answers.draws), PUBLISHED_REFUSALS) if own is None else own
-        self.refusal_rates = np.where(self.study.markers["item"].isin(self.study.choices["item"]), 0, rates)
+        forced = [item for item, kind in self.study.response_types.items() if not kind.refusable]
+        self.refusal_rates = np.where(self.study.markers["item"].isin(forced), 0, rates)
 
     def run(self, participants: int, seed: int = 0, *, typical_objects: bool = False) -> Study:
         """The study, answered. `typical_objects` is as `effects.sizes` takes it."""
@@ -82,9 +83,9 @@ class Simulator:
             0, study.frame
         )
         keys = study.markers[["item", "marker"]].iloc[row].reset_index(drop=True)
-        if study.contours or len(study.choices):
+        if study.response_types:
             for item, index in keys.groupby("item").indices.items():
-                places[index] = allowed(study, str(item), places[index])
+                places[index] = study.response_type(str(item)).nearest(places[index])
         places = places.round(2)
         refused = self._refused(row, person, random) | study.at_home(*places.T)
         places[refused] = np.add(study.home[:2], study.home[2:]) / 2

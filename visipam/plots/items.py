@@ -13,7 +13,6 @@ import pandas as pd
 from visipam.analysis.heatmaps import Kernel
 from visipam.plots.panels import Kind, Panel, Pin, Shade, Sheet
 from visipam.plots.style import SERIES
-from visipam.stimuli import figure
 from visipam.study.study import Study
 
 if TYPE_CHECKING:
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from visipam.evaluation.predictions import StudyPredictions
 
 LAYERS = ("heatmap", "placements", "mean", "clusters")
-_CONTOUR_DOTS = 200
 
 
 def item_sheet(
@@ -95,8 +93,8 @@ class _Item:
     @cached_property
     def offered(self) -> list[Pin]:
         """Where an answer could go, if not anywhere: along a dotted contour, or to one of a few lettered places."""
-        if self.item in self.study.contours:
-            dots = self.study.to_pixels(self.target, figure.along(self.study.contours[self.item], _CONTOUR_DOTS))
+        if len(guide := self.study.response_type(self.item).guide):
+            dots = self.study.to_pixels(self.target, guide)
             return [Pin(x, y, 0, "contour", legend="answers keep to this line") for x, y in dots.tolist()]
         choices = self.study.choices[self.study.choices["item"] == self.item]
         pins = self.pins(_places(choices), 0, "choice", names=choices["choice"].tolist())

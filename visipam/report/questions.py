@@ -39,7 +39,7 @@ def files(study: Study, progress: Progress = silent) -> Iterator[tuple[str, byte
         names = {side: f"{number:04}-{side}.png" for side in ("source", "target")}
         yield names["source"], _drawn(study, source, own, [str(index + 1) for index in range(len(own))])
         yield names["target"], _drawn(study, target, choices, list(choices["choice"]), alike=True)
-        prompts.append({"item": item, **names, "prompt": _prompt(study, item, len(own), choices)})
+        prompts.append({"item": item, **names, "prompt": _prompt(study, item, len(own))})
         rows += [(item, name, "", "", names["source"], index) for index, name in enumerate(own["marker"], 1)]
     yield PROMPTS, "".join(json.dumps(prompt) + "\n" for prompt in prompts).encode()
     yield (
@@ -48,11 +48,8 @@ def files(study: Study, progress: Progress = silent) -> Iterator[tuple[str, byte
     )
 
 
-def _prompt(study: Study, item: str, count: int, choices: pd.DataFrame) -> str:
-    rule = " The place must be on that object's outline." if item in study.contours else ""
-    if len(choices):
-        offered = "; ".join(f"{row.choice} at {row.x:.0f}, {row.y:.0f}" for row in choices.itertuples())
-        rule = f" The place must be one of those that are lettered on it: {offered}."
+def _prompt(study: Study, item: str, count: int) -> str:
+    rule = f" {study.response_type(item).rule()}".rstrip()
     markers = "a marker, numbered 1" if count == 1 else f"markers numbered 1 to {count}"
     return _PROMPT.format(count=markers, width=round(study.frame[0]), height=round(study.frame[1]), rule=rule)
 

@@ -25,7 +25,7 @@ from visipam.stimuli.view import Markers, View
 from visipam.study import integrity, manifest
 from visipam.study.responses import collected, with_known_ids, with_responses
 from visipam.study.stimulus_files import StimulusFiles
-from visipam.study.study import CATCH_COLUMNS, CHOICE_COLUMNS, MANIFEST, ObjectLabels, Study, no_responses
+from visipam.study.study import CATCH_COLUMNS, MANIFEST, ObjectLabels, Study, no_responses
 
 RESPONSES = "responses.csv"
 MAX_SHAPE_MB = 1000
@@ -57,18 +57,11 @@ def read_design(folder: Path) -> Study:
         for item in design.items
     ]
     markers = [(item.id, each.name, each.part, each.x, each.y) for item in design.items for each in item.markers]
-    choices = [
-        (item.id, marker.name, each.name, each.x, each.y, each.origin)
-        for item in design.items
-        for marker in item.markers
-        for each in marker.choices or ()
-    ]
     catch = [
         (item.id, *design.shows(item), each.name, each.part, each.x, each.y, *item.answer, item.tolerance)
         for item in design.catch
         for each in item.markers
     ]
-    contours = {name: np.array(view.contour) for name, view in design.views.items() if view.contour}
     study = Study(
         title=design.title,
         digest=cache.digest(design.shown, checksums),
@@ -90,8 +83,7 @@ def read_design(folder: Path) -> Study:
         folder=folder,
         unclustered=design.unclustered,
         poses={item.id: item.pose for item in (*design.items, *design.catch) if item.pose},
-        contours={item.id: contours[item.target] for item in design.items if item.target in contours},
-        choices=pd.DataFrame(choices, columns=CHOICE_COLUMNS),
+        response_types={item.id: kind for item in design.items if (kind := design.response_type(item))},
         catch=pd.DataFrame(catch, columns=CATCH_COLUMNS),
         renderer=design.renderer,
     )

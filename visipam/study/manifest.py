@@ -13,16 +13,17 @@ from visipam.io import documents
 from visipam.io.documents import Record
 from visipam.stimuli.camera import Camera
 from visipam.stimuli.shape import Axis
-from visipam.study import paper
+from visipam.study import paper, tasks
 from visipam.study.pose import Pose
 from visipam.study.study import RESERVED_COLUMNS, Factor
 
-VERSION = 2
+VERSION = 3
 MAX_PICTURE_SIDE = 16_384
 _SINCE_VERSION_2: dict[str, Any] = {
     "views": {"__all__": {"mask": True, "contour": True, "camera": {"roll"}}},
-    "items": {"__all__": {"pose": True, "markers": {"__all__": {"choices"}}}},
+    "items": {"__all__": {"pose": True, "response": True, "markers": {"__all__": {"choices"}}}},
 }
+_SINCE_VERSION_3: dict[str, Any] = {"items": {"__all__": {"response"}}, "catch": {"__all__": {"response"}}}
 
 Name = Annotated[str, Field(min_length=1)]
 
@@ -43,20 +44,13 @@ class ViewRecord(Record):
     contour: Annotated[list[tuple[float, float]], Field(min_length=3)] | None = None
 
 
-class ChoiceRecord(Record):
-    name: Name
-    x: float
-    y: float
-    origin: str = ""
-
-
 class MarkerRecord(Record):
     name: Name
     part: str = ""
     x: float
     y: float
     point: tuple[float, float, float] | None = None
-    choices: Annotated[list[ChoiceRecord], Field(min_length=2)] | None = None
+    choices: Annotated[list[tasks.Option], Field(min_length=2)] | None = None
 
 
 class ItemRecord(Record):
@@ -66,6 +60,7 @@ class ItemRecord(Record):
     levels: dict[str, str] = {}
     markers: Annotated[list[MarkerRecord], Field(min_length=1)]
     pose: Pose | None = None
+    response: tasks.Stored | None = None
 
 
 class CatchRecord(ItemRecord):
@@ -101,15 +96,24 @@ class Manifest(Record):
 
     @property
     def shown(self) -> str:
-        """All that decides what a participant is shown, as JSON. Version 1's is unchanged, so its digest is too."""
+        """All that decides what a participant is shown, as JSON. An earlier version's is as it was, for its digest."""
         fields = {"frame", "objects", "views", "items"}
         if self.version > 1:
-            return self.model_dump_json(include=fields | {"catch"}, exclude={"views": {"__all__": {"mask"}}})
+            unseen = {"views": {"__all__": {"mask"}}} | (_SINCE_VERSION_3 if self.version == 2 else {})
+            return self.model_dump_json(include=fields | {"catch"}, exclude=unseen)
         return self.model_dump_json(include=fields, exclude=_SINCE_VERSION_2)
 
     def shows(self, item: ItemRecord) -> tuple[str, str]:
         """The names of the item's source and target objects."""
         return self.views[item.source].object, self.views[item.target].object
+
+    def response_type(self, item: ItemRecord) -> tasks.ResponseType | None:
+        """Version 2 kept a forced choice's places with the marker, and a contour with the view."""
+        if item.response is None and (options := item.markers[0].choices):
+            return tasks.named("choice").model_validate({"options": options})
+        if item.response is None and (line := self.views[item.target].contour):
+            return tasks.named("contour").model_validate({"line": line})
+        return item.response
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -141,7 +145,8 @@ class Manifest(Record):
             raise ValueError(f"item {item.id} needs one known level of each of the items' factors")
         if len(item.markers) > 1 and any(marker.choices for marker in item.markers):
             raise ValueError(f"item {item.id} is a forced choice, so it can have only one marker")
-        _unique(f"choice of item {item.id}", (choice.name for choice in item.markers[0].choices or ()))
+        if (kind := self.response_type(item)) and len(item.markers) > (kind.most_markers or len(item.markers)):
+            raise ValueError(f"item {item.id} has more markers than its response takes, which is {kind.most_markers}")
 
     def _check_view(self, name: str, view: ViewRecord) -> None:
         if view.object not in self.objects:

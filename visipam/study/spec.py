@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from visipam.errors import UserError
 from visipam.io.documents import Record
@@ -16,6 +16,7 @@ from visipam.stimuli import files, marker_files, objects, picture_files
 from visipam.stimuli.picture import Picture
 from visipam.stimuli.shape import Shape
 from visipam.stimuli.styles import Style
+from visipam.study import tasks
 from visipam.study.task import Task
 
 MARKER_NAMES = ("red", "green", "blue", "orange", "purple", "cyan", "pink")
@@ -34,7 +35,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 Role = Literal["source", "target", "both"]
 Pairing = Literal["all", "same", "different"]
 Places = Literal["keypoints", "contour", "surface"]
-Response = Literal["free", "contour", "choice"]
+Response = Annotated[str, AfterValidator(lambda name: tasks.named(name).name())]
 Side = Annotated[int, Field(ge=200, le=2048)]
 
 
@@ -182,7 +183,7 @@ class Spec(Record):
     between: Annotated[list[Between], BeforeValidator(_listed)] = Field(default_factory=list)
     between_items: list[Name] = Field(default_factory=list)
     """The items' factors of which each participant sees only one level."""
-    response: Response = "free"
+    response: Response = tasks.DEFAULT
     choices: Annotated[int, Field(ge=2, le=MAX_CHOICES)] = 3
     """How many places a forced choice offers."""
     foil_models: list[Name] = Field(default_factory=list)

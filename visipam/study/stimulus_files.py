@@ -32,16 +32,14 @@ class StimulusFiles:
         self.objects: dict[str, dict[str, Any]] = {}
         self.views: dict[str, dict[str, Any]] = {}
         self.renderer: render.RendererName | None = None
-        self._view_names: dict[tuple[str, str, bool], str] = {}
+        self._view_names: dict[tuple[str, str], str] = {}
         self._files: dict[str, Callable[[Path], object]] = {}
         self._undrawn: list[View] = []
-        self._choices = dict(iter(study.choices.rename(columns={"choice": "name"}).groupby("item")))
 
     def item(self, item: str, markers: pd.DataFrame) -> dict[str, Any]:
         row = self.study.items.loc[item]
         record = self._item(item, markers, row["source_object"], row["target_object"])
-        if item in self._choices:
-            record["markers"][0]["choices"] = self._choices[item][["name", "x", "y", "origin"]].to_dict("records")
+        record["response"] = self.study.response_types.get(item)
         return record | {"levels": {name: row[name] for name in self.study.item_factors}}
 
     def catch_item(self, item: str, markers: pd.DataFrame) -> dict[str, Any]:
@@ -78,13 +76,13 @@ class StimulusFiles:
         return {
             "id": item,
             "source": self._view(source_name, source),
-            "target": self._view(target_name, target, bool(pose and pose.mirror), self.study.contours.get(item)),
+            "target": self._view(target_name, target, bool(pose and pose.mirror)),
             "markers": records.assign(point=None if points is None else points.tolist()).to_dict("records"),
             "pose": pose and asdict(pose),
         }
 
-    def _view(self, name: str, view: View, mirrored: bool = False, contour: np.ndarray | None = None) -> str:
-        if (known := (name, view.digest, contour is None)) not in self._view_names:
+    def _view(self, name: str, view: View, mirrored: bool = False) -> str:
+        if (known := (name, view.digest)) not in self._view_names:
             self._object(name, view.shape, mirrored)
             key = self._view_names[known] = f"{name}-{len(self.views) + 1}"
             if view.given is None:
@@ -93,7 +91,6 @@ class StimulusFiles:
                 "object": name,
                 "picture": self._file("stimuli", key, ".png", lambda file: self._draw(view, file)),
                 "camera": view.camera and asdict(view.camera),
-                "contour": None if contour is None else contour.tolist(),
             }
             if view.shape is None and (mask := view.picture.mask) is not None:
                 self.views[key]["mask"] = self._file("masks", key, ".png", lambda to: to.write_bytes(mask_png(mask)))

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from visipam.stimuli.view import Markers, View
+from visipam.study import tasks
 from visipam.study.pose import Pose
 
 MANIFEST = "study.json"
@@ -101,10 +102,8 @@ class Study:
     """A within factor and its level at which the paper's analysis never splits a marker's placements in two."""
     poses: Mapping[str, Pose] = field(default_factory=dict)
     """By item. One that shows its target the plain way may be left out."""
-    contours: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """For each item whose answers are held to the target's contour: that closed line's (N, 2) corners."""
-    choices: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CHOICE_COLUMNS))
-    """The places on offer in each item that is a forced choice. `origin` is the keypoint or model that gave one."""
+    response_types: Mapping[str, tasks.ResponseType] = field(default_factory=dict)
+    """How each item is answered. One whose markers may go anywhere may be left out."""
     catch: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CATCH_COLUMNS))
     """Items with a known answer, and a marker each. They have `views`, but are in neither `items` nor `markers`."""
     renderer: str = ""
@@ -143,6 +142,24 @@ class Study:
         pairs = self.items[["source_object", "target_object"]].itertuples()
         found = [first.setdefault((source, target, marked[item]), item) for item, source, target in pairs]
         return pd.Series(found, self.items.index, name="base")
+
+    def response_type(self, item: str) -> tasks.ResponseType:
+        return self.response_types.get(item) or tasks.named(tasks.DEFAULT)()
+
+    @cached_property
+    def choices(self) -> pd.DataFrame:
+        """The places on offer, in each item that has only a few. `origin` is the keypoint or model that gave one."""
+        rows = [
+            (item, marker, each.name, each.x, each.y, each.origin)
+            for item, marker in self.markers[["item", "marker"]].drop_duplicates("item").itertuples(index=False)
+            if item in self.response_types
+            for each in self.response_types[item].offered
+        ]
+        return pd.DataFrame(rows, columns=CHOICE_COLUMNS)
+
+    @cached_property
+    def contours(self) -> dict[str, np.ndarray]:
+        return {item: np.array(each.line) for item, each in self.response_types.items() if hasattr(each, "line")}
 
     def levels(self, factor: str) -> tuple[str, ...]:
         return next(each.levels for each in self.factors if each.name == factor)

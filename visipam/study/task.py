@@ -1,5 +1,6 @@
 """`task.json`: what participants read, how they answer, and which items each of them gets."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -7,9 +8,9 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from visipam.errors import UserError
 from visipam.io import documents
-from visipam.study import lists
+from visipam.study import lists, tasks, words
 from visipam.study.study import Study
-from visipam.study.words import WORDS, check_words
+from visipam.study.words import check_words
 
 FILE = "task.json"
 VERSION = 2
@@ -22,30 +23,12 @@ We store your answers, when you give them and how long you take, the size of thi
 finger, and the id and other details in your link. Taking part is voluntary. You may stop at any time by closing this \
 page, and you may ask the experimenter to delete your answers."""
 
-_INSTRUCTIONS = {
-    "together": """You will see two pictures at a time. The first has coloured markers on an object. The second has \
-the same markers in its top right corner.
-
-Drag each marker from the corner to the place on the second object that corresponds to the marker of the same colour \
-on the first.
-
-If you see no corresponding place, press that marker's “No analogy” button.""",
-    "one": """You will see two pictures at a time. The first has a marker on an object.
-
-Click or tap the place on the second object that corresponds to the marker. You can drag it until you are content.
-
-If you see no corresponding place, press “No analogy”.""",
-    "choice": """You will see two pictures at a time. The first has a marker on an object. The second has a few rings.
-
-Click or tap the ring whose place corresponds best to the marker's.""",
-}
 _READING_MINUTES, _QUESTION_SECONDS, _BREAK_SECONDS, _SCREEN_SECONDS, _MARKER_SECONDS = 2, 10, 30, 2, 3
 """Rough guesses for `minutes`, not measurements."""
 
 Text = Annotated[str, Field(max_length=50_000)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 Items = list[str]
-Kind = Literal["together", "one", "contour", "choice"]
 
 
 class Question(documents.Record):
@@ -214,23 +197,22 @@ def minutes(task: Task, study: Study) -> float:
     return _READING_MINUTES + float(trials + others + pauses) / 60
 
 
-def usual_kind(task: Task, study: Study) -> Kind:
-    """How most of the study's items are answered."""
-    if 2 * study.choices["item"].nunique() > len(study.items):
-        return "choice"
-    if (markers := int(study.markers["item"].value_counts().median())) > 1 and not task.singly(markers):
-        return "together"
-    return "contour" if 2 * len(study.contours) > len(study.items) else "one"
+def usual_response(task: Task, study: Study) -> tuple[type[tasks.ResponseType], bool]:
+    """How most of the study's items are answered, and whether their markers show together."""
+    ((kind, _),) = Counter(type(study.response_type(item)) for item in study.items.index).most_common(1)
+    markers = int(study.markers["item"].value_counts().median())
+    return kind, markers > 1 and not task.singly(markers)
+
+
+def procedure(task: Task, study: Study) -> str:
+    kind, together = usual_response(task, study)
+    return kind.procedure(together, kind.refusable)
 
 
 def wording(task: Task, study: Study) -> dict[str, str]:
     """The page's words, and the `instructions` and the usual `prompt`, as participants get them."""
-    said, kind = WORDS | task.words, usual_kind(task, study)
-    ours = _INSTRUCTIONS["one" if kind == "contour" else kind]
-    if kind == "choice" and len(study.catch):
-        ours += " Where there are no rings, click or tap the place itself."
-    if study.contours:
-        ours += " In the study itself, markers keep to the object's outline."
+    said, (kind, together) = words.ours() | task.words, usual_response(task, study)
+    ours = f"You will see two pictures at a time. {kind.instructions(together, kind.refusable, len(study.catch) > 0)}"
     if task.viewing_seconds:
         hidden = "Both pictures disappear" if task.hide == "both" else "The first picture disappears"
         ours += f" {hidden} after {task.viewing_seconds:g} s, but you can still answer."
@@ -238,5 +220,5 @@ def wording(task: Task, study: Study) -> dict[str, str]:
         ours += " There is no time limit."
     return said | {
         "instructions": ours if task.instructions is None else task.instructions,
-        "prompt": said[f"prompt_{kind}"] if task.prompt is None else task.prompt,
+        "prompt": said[kind.prompt(together)] if task.prompt is None else task.prompt,
     }

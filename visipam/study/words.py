@@ -2,7 +2,9 @@
 
 import re
 
-WORDS = {
+from visipam.study import tasks
+
+_WORDS = {
     "title": "Study",
     "needs_javascript": "This study needs JavaScript.",
     "consent_title": "Before you begin",
@@ -22,12 +24,9 @@ WORDS = {
     "marker_count": "Marker {number} of {count}",
     "prompt_together": "Drag each marker to the corresponding place on the second picture.",
     "prompt_one": "Put the marker on the corresponding place in the second picture.",
-    "prompt_contour": "Put the marker on the corresponding place on the second object's outline.",
-    "prompt_choice": "Choose the ring that marks the corresponding place on the second picture.",
     "no_analogy": "No analogy",
     "no_analogy_label": "No analogy for marker {number}",
     "marker_label": "Move marker {number} with the arrow keys",
-    "choice_label": "Place {number}",
     "confidence": "How sure are you?",
     "confidence_low": "Guessing",
     "confidence_high": "Certain",
@@ -58,13 +57,19 @@ WORDS = {
 }
 
 
+def ours() -> dict[str, str]:
+    """Those of every task, and those of each way of answering."""
+    return _WORDS | {key: text for kind in tasks.types().values() for key, text in kind.words.items()}
+
+
 def check_words(words: dict[str, str]) -> dict[str, str]:
     """A replacement may leave out the {blanks} of our wording, but not add any."""
+    known = ours()
     for key, text in words.items():
-        if key not in WORDS:
-            raise ValueError(f"{key!r} is not one of the page's words, which are: {', '.join(WORDS)}")
-        if unknown := _blanks(text) - _blanks(WORDS[key]):
-            raise ValueError(f"{key!r} has no {min(unknown)} to fill in. Our wording is {WORDS[key]!r}")
+        if key not in known:
+            raise ValueError(f"{key!r} is not one of the page's words, which are: {', '.join(known)}")
+        if unknown := _blanks(text) - _blanks(known[key]):
+            raise ValueError(f"{key!r} has no {min(unknown)} to fill in. Our wording is {known[key]!r}")
     return words
 
 

@@ -1,5 +1,6 @@
 """From a spec to a study: views and markers for each pair of objects, under each of the spec's poses."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,13 +8,16 @@ import pandas as pd
 
 from visipam.errors import UserError
 from visipam.progress import Progress, silent
-from visipam.study import format, task
-from visipam.study.builder import choices, choosing, factors, items, review, staging
+from visipam.study import format, task, tasks
+from visipam.study.builder import choosing, factors, items, review, staging
 from visipam.study.builder.pairing import PUBLISHED, choose_pairs, pair_factors
 from visipam.study.builder.selection import subset
 from visipam.study.responses import changes
 from visipam.study.spec import Spec
 from visipam.study.study import Study
+
+Predict = Callable[[Study, str], pd.DataFrame]
+"""A named model's likeliest answers to a study, as `item`, `marker`, `x`, `y`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +30,7 @@ class Built:
     """`items`, with those that the spec's `leave_out` names. All keep their numbers."""
 
 
-def build(
-    spec: Spec, folder: Path = Path(), progress: Progress = silent, predict: choices.Predict | None = None
-) -> Built:
+def build(spec: Spec, folder: Path = Path(), progress: Progress = silent, predict: Predict | None = None) -> Built:
     """The study that a spec describes, whose files are in `folder`. No picture is rendered yet.
 
     `predict` runs the spec's `foil_models`, if it has any.
@@ -64,11 +66,21 @@ def build(
     study = items.study_of(spec, design, kept, items.catch_items(spec, list(kept.values())))
     if len(kept) < len(made):
         study = subset(study, kept)
-    if spec.response == "choice":
-        study = choices.with_choices(study, spec, kept, predict)
+    study = _with_response_types(study, spec, kept, predict)
     table = items.table_of(made)
     shown = table.loc[list(kept)]
     return Built(study, shown, review.warnings(spec, shown, objects, azimuths), table)
+
+
+def _with_response_types(study: Study, spec: Spec, made: dict[str, items.Item], predict: Predict | None) -> Study:
+    def answers(names: Iterable[str], model: str) -> pd.DataFrame:
+        if predict is None:
+            raise UserError("foil_models needs the models to be run. Build this spec with `visipam study build`.")
+        return predict(subset(study, names), model)
+
+    if spec.response == tasks.DEFAULT:
+        return study
+    return replace(study, response_types=tasks.named(spec.response).build(tasks.Building(spec, study, made, answers)))
 
 
 def save(study: Study, its_task: task.Task, folder: Path, progress: Progress = silent) -> None:

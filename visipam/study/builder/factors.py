@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from visipam.errors import UserError
-from visipam.study import paper
+from visipam.study import paper, tasks
 from visipam.study.builder.pairing import PUBLISHED, ObjectPair, pair_factors
 from visipam.study.pose import Pose
 from visipam.study.spec import Spec
@@ -97,10 +97,7 @@ def frame_of(spec: Spec) -> tuple[tuple[float, float], tuple[float, float, float
 
 
 def check_task(spec: Spec) -> None:
-    if spec.response == "choice" and spec.markers_per_item > 1:
-        raise UserError("A forced choice has one marker an item. Set markers_per_item to 1.")
-    if spec.response == "choice" and len(spec.foil_models) > spec.choices:
-        raise UserError(f"foil_models names {len(spec.foil_models)} models, so choices must be at least that.")
+    tasks.named(spec.response).check(spec)
     if spec.keypoint_factors and spec.marker_places != "keypoints":
         raise UserError(f"keypoint_factors needs markers on keypoints, but marker_places is {spec.marker_places!r}.")
 

@@ -86,11 +86,6 @@ def study_of(spec: Spec, factors: tuple[Factor, ...], items: Mapping[str, Item],
     frame, home = frame_of(spec)
     scale, shown = np.divide(frame, spec.picture_size), {**items, **catch}
     poses = {name: item.pose for name, item in shown.items() if replace(item.pose, pivot=(0.5, 0.5)) != Pose()}
-    held = items if spec.response == "contour" else {}
-    contours = {
-        name: item.pose.apply(item.target.contour(item.target_side) * scale, frame).round(2)
-        for name, item in held.items()
-    }
     checks = [
         (name, item.source.name, item.target.name, marker, part, x, y, x, y, CATCH_TOLERANCE * frame[0])
         for name, item in catch.items()
@@ -116,7 +111,6 @@ def study_of(spec: Spec, factors: tuple[Factor, ...], items: Mapping[str, Item],
         source_markers=lambda name: shown[name].places.markers,
         objects={each.name: each.labels for item in shown.values() for each in (item.source, item.target)},
         poses=poses,
-        contours=contours,
         catch=pd.DataFrame(checks, columns=CATCH_COLUMNS),
     )
     return replace(

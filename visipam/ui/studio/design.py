@@ -10,6 +10,7 @@ from visipam.errors import UserError
 from visipam.models import registry
 from visipam.stimuli import styles
 from visipam.study import spec as specs
+from visipam.study import tasks
 from visipam.study.builder import factors, pairing
 from visipam.study.spec import Between, Spec, Vary
 from visipam.ui.studio.draft import Draft
@@ -17,7 +18,6 @@ from visipam.ui.widgets.feedback import plain
 
 _PAIRINGS = {"all": "All", "same": "Same category", "different": "Different categories", "listed": "My own list"}
 _PLACES = {"keypoints": "Keypoints", "contour": "Evenly along the contour", "surface": "Evenly over the surface"}
-_RESPONSES = {"free": "Anywhere", "contour": "On the target's contour", "choice": "A forced choice"}
 _ANGLES = {"selection_mode": "multi", "format_func": "{:g}°".format, "wrap": True}
 
 
@@ -83,16 +83,18 @@ def _vary(draft: Draft, shapes: bool) -> None:
 
 
 def _answers(draft: Draft, models: list[str]) -> None:
-    def set_response(spec: Spec, response: specs.Response) -> None:
-        spec.response, spec.markers_per_item = response, 1 if response == "choice" else spec.markers_per_item
+    def set_response(spec: Spec, response: str) -> None:
+        spec.response = response
+        spec.markers_per_item = min(spec.markers_per_item, tasks.named(response).most_markers or specs.MAX_MARKERS)
 
     draft.field(st.selectbox, "marker_places", "Markers go on", get_args(specs.Places), format_func=_PLACES.get)
     words = f"More than {len(specs.MARKER_NAMES)} are numbered, and shown one at a time."
     draft.field(st.number_input, "markers_per_item", "Markers on each source", 1, specs.MAX_MARKERS, help=words)
-    response = draft.spec.response
-    draft.control(st.selectbox, "response", response, set_response, "Answers", _RESPONSES, format_func=_RESPONSES.get)
-    if response == "choice":
+    response, labels = draft.spec.response, {name: kind.label for name, kind in tasks.types().items()}
+    draft.control(st.selectbox, "response", response, set_response, "Answers", labels, format_func=labels.get)
+    if "choices" in (settings := tasks.named(response).settings):
         draft.field(st.number_input, "choices", "Places to choose from", 2, specs.MAX_CHOICES)
+    if "foil_models" in settings:
         words = "Each model's answer is one of the places, so that a choice tells the models apart."
         offered = dict.fromkeys([*models, *draft.spec.foil_models])
         draft.field(st.multiselect, "foil_models", "Foils from", offered, placeholder="Keypoints", help=words)

@@ -201,6 +201,6 @@ def _words(editor: _Editor) -> None:
     if bound.bind(st.toggle, session().studio, "words", "Replace the other words, as for another language"):
         editor.field("language")
         columns = st.columns(2)
-        for number, (key, english) in enumerate(words.WORDS.items()):
+        for number, (key, english) in enumerate(words.ours().items()):
             text = editor.task.words.get(key, "")
             editor.control(columns[number % 2].text_input, "word", text, partial(change, key), english, on=key)
