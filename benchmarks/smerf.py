@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from markdown_tables import table as markdown
 
+from visipam.cache import memory
 from visipam.smerf.examples import example
 from visipam.smerf.hcf import hcf
-from visipam.smerf.network import shared_network
 from visipam.smerf.potentials import Potentials
 from visipam.smerf.problem import Problem, triad
 from visipam.smerf.shift import relational_shift
@@ -63,7 +63,7 @@ def growth() -> None:
     for n in (6, 12, 24, 42, 60):
         names = [str(index) for index in range(n)]
         problem = Problem.from_figures(triad(**{"0": (1, 2, 3)}), triad(**{"2": (1, 2, 3)}), names)
-        shared_network.cache_clear()
+        memory.clear()
         times = []
         for _ in range(4):
             start = time.perf_counter()

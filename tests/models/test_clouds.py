@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from visipam import Picture, Shape, UserError, View, cache
 from visipam.analysis import exclusions
-from visipam.cache.recent import Recent
 from visipam.models import clouds, registry
 from visipam.models.clouds import CloudModel
 from visipam.models.clouds.parts import Cloud
@@ -84,12 +83,6 @@ def test_a_dragged_marker_needs_neither_the_disk_nor_the_solver(monkeypatch):
     monkeypatch.delattr(CloudModel, "_solve")
     dragged = Problem(asked.source, asked.target, asked.source.at_points(asked.markers.points[3:4]))
     assert_array_equal(answer(CloudModel(2023), dragged), before[3:4])
-
-
-def test_few_pairs_stay_in_memory(monkeypatch):
-    monkeypatch.setattr(clouds, "_recent", Recent(2))
-    predictions = CloudModel(2023).predict([problem("Horse", name) for name in ("Horse", "Dog", "Chair")])
-    assert (len(predictions), len(clouds._recent)) == (3, 2)
 
 
 def test_a_cached_pair_needs_neither_torch_nor_scikit_learn():

@@ -1,10 +1,10 @@
 """SMERF's one fixed network: two relational networks, and a cross-product matching network at each order."""
 
-from functools import lru_cache
 from itertools import combinations, permutations, product
 
 import numpy as np
 
+from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.smerf import potentials as tables
 from visipam.smerf.field import Field
@@ -149,5 +149,5 @@ class Network:
                 self.field.add_clique((source[a], target[b], int(match)), table, group)
 
 
-shared_network = lru_cache(maxsize=4)(Network)
+shared_network = memoized(Network)
 """Networks hold no state, so every problem of a size gets the same one."""

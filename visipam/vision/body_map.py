@@ -5,7 +5,6 @@ It is trained on rendered animals alone. Its attention across the whole animal i
 
 from __future__ import annotations
 
-import functools
 from pathlib import Path
 
 import torch
@@ -15,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from visipam import paths
+from visipam.cache.memory import memoized
 from visipam.errors import UserError
 
 BUNDLED = Path(__file__).parent / "weights" / "body-map.safetensors"
@@ -150,7 +150,7 @@ def for_encoder(digest: str, device: torch.device) -> tuple[BodyMap, bytes] | No
     return None
 
 
-@functools.lru_cache(maxsize=4)
+@memoized
 def _loaded(file: Path, changed: int, device: torch.device) -> tuple[BodyMap, str, bytes]:
     try:
         state = load(data := file.read_bytes())

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.device import device as default_device
 from visipam.progress import Progress, silent
 from visipam.vision import picture_weights
@@ -68,4 +68,4 @@ def load_encoder(
     return _loaded.get(setup, lambda: FrozenEncoder(*setup))
 
 
-_loaded: Recent[FrozenEncoder] = Recent(3)
+_loaded = Memo[FrozenEncoder]()

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from visipam import cache
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.device import device as default_device
 from visipam.vision.backbones import read_network, standardised
 from visipam.vision.picture_weights import EncoderWeights
@@ -16,7 +16,7 @@ from visipam.vision.pictures import fastest_dtype
 
 SIDE = 448
 """SAM was trained at 1,024. This side is a fifth of the work, and fills its windows of attention with no padding."""
-_embeddings: Recent[list[Tensor]] = Recent(8)
+_embeddings = Memo[list[Tensor]]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,4 +75,4 @@ def load_segmenter(weights: EncoderWeights) -> Segmenter:
     return _loaded.get(setup, lambda: Segmenter(*setup))
 
 
-_loaded: Recent[Segmenter] = Recent(1)
+_loaded = Memo[Segmenter]()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 
 from visipam import cache
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.errors import UserError
 from visipam.models.card import Card, Factory, Task
 from visipam.models.clouds.parts import Cloud, Divider
@@ -35,7 +35,6 @@ DGCNN = PointEncoder(
     "A file of DGCNN weights in place of the bundled ones, or 'published' to download the papers' own.",
     network="DGCNN",
 )
-PAIRS_IN_MEMORY = 64
 _BATCH = 256
 
 
@@ -71,7 +70,7 @@ class _Matched:
     match: np.ndarray
 
 
-_recent = Recent[_Matched](PAIRS_IN_MEMORY)
+_recent = Memo[_Matched]()
 
 
 class CloudModel:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from visipam import cache
+from visipam.cache.memory import memoized
 from visipam.device import device
 from visipam.errors import UserError
 from visipam.models.protocol import Parts
@@ -60,7 +60,7 @@ class Divider:
         return np.unique(labels, return_inverse=True)[1]
 
 
-@functools.lru_cache(maxsize=4)
+@memoized
 def _network(weights: DgcnnWeights, where: str) -> DGCNN:
     return weights.network().to(where)
 

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from visipam import cache, parallel
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.errors import UserError
 from visipam.progress import Progress, silent
 from visipam.stimuli import ground
@@ -24,7 +24,7 @@ REACH = 0.02
 """A prompt is on an object if it is within this share of the object's size from it."""
 _RETRY_SECONDS = 300
 _failed: dict[tuple[str, str], float] = {}
-_figures: Recent[tuple[ground.Figures | None]] = Recent(16)
+_figures = Memo[ground.Figures | None]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ def find_pair(
 
 def plain_figures(picture: Picture) -> ground.Figures | None:
     """`ground.figures`, kept in memory."""
-    return _figures.get(picture.digest, lambda: (ground.figures(picture),))[0]
+    return _figures.get(picture.digest, lambda: ground.figures(picture))
 
 
 def photo_networks(progress: Progress = silent) -> tuple[EncoderWeights, EncoderWeights] | None:

@@ -11,7 +11,7 @@ from scipy import ndimage
 from torch.nn.functional import normalize
 
 from visipam import cache
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.stimuli.figure import farthest, over
 from visipam.stimuli.mount import Photo
 from visipam.stimuli.picture import Picture
@@ -31,7 +31,7 @@ _CRUMB = 0.05
 _SMALL, _ZOOM_MARGIN = 0.4, 0.5
 """An object that spans less of the frame than this is found again in a crop, with this share of its size around it."""
 _MATCHES, _SECOND_LOOK = 5, 4
-_tokens: Recent[np.ndarray] = Recent(8)
+_tokens = Memo[np.ndarray]()
 
 
 def segment(

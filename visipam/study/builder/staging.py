@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from visipam import cache
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.errors import UserError
 from visipam.stimuli import figure, styles
 from visipam.stimuli.camera import Camera
@@ -27,7 +27,7 @@ Azimuth = float | None
 _OFF_THE_SURFACE = 0.15
 """Of a shape's diameter: a keypoint farther than this from it is in other units."""
 _PLAIN = Pose()
-_canvases = Recent[View](128)
+_canvases = Memo[View]()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """Collected responses: participants' sessions and trials, kept in the study's database."""
 
-import functools
 import hashlib
 import json
 import queue
@@ -15,6 +14,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.study.responses.database import NOW, Database
 from visipam.study.responses.people import identity
@@ -263,7 +263,7 @@ def task_key(task: Task) -> str:
     return _hash(task.model_dump_json())[:16]
 
 
-@functools.lru_cache(256)
+@memoized
 def _steps(plan: str) -> tuple[Step, ...]:
     """With markers one at a time, a plan has thousands of steps, and each request needs it."""
     return tuple(Step(*step) for step in json.loads(plan))

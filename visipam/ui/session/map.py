@@ -11,12 +11,11 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.errors import UserError
 from visipam.ui.session.part import Part, Private, Query, Url
 
 MODES = SHAPES, SURFACE, PICTURES, PART_LISTS, STUDY_ITEM = "Shapes", "Surface", "Pictures", "Part lists", "Study item"
-_RESULTS_KEPT, _ANSWERS_KEPT = 32, 8
 Value = TypeVar("Value")
 
 
@@ -107,9 +106,8 @@ class MapPage(Part):
     """The visitor's answers under You first, by pair of objects."""
     learnt: Private[dict[Slot[Any], list[Any]]] = field(default_factory=dict)
     """The trials from which each model's leaning was last set."""
-    results: Private[Recent[Any]] = field(default_factory=lambda: Recent(_RESULTS_KEPT))
-    answers: Private[Recent[Any]] = field(default_factory=lambda: Recent(_ANSWERS_KEPT))
-    """Apart from the other results, which a run of drags would push out."""
+    results: Private[Memo[Any]] = field(default_factory=Memo)
+    answers: Private[Memo[Any]] = field(default_factory=Memo)
     slots: Private[dict[Hashable, Slot[Any]]] = field(default_factory=dict)
     shown: Private[dict[str, Slot[Any]]] = field(default_factory=dict)
     link: Private[_Link] = field(default_factory=_Link)

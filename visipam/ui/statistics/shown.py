@@ -1,6 +1,5 @@
 """The analysis that the page shows: the sidebar's measure and the planned contrasts, on the shared exclusions."""
 
-import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +11,7 @@ from visipam.analysis import parts
 from visipam.analysis.measures import MEASURES
 from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Measure
+from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.evaluation.predictions import StudyPredictions
 from visipam.study.study import Study
@@ -81,13 +81,13 @@ def pick(base: Analysis, models: Mapping[str, StudyPredictions]) -> Shown:
     return Shown(analysis, base, models, mistakes)
 
 
-@functools.lru_cache(maxsize=6)
+@memoized
 def _measuring(base: Analysis, measure: Measure, part: str, model: str, answers: StudyPredictions | None) -> Analysis:
     analysis = base.under(measure=measure, part=part, model=model)
     return analysis if answers is None else replace(analysis, answers=answers.points)
 
 
-@functools.lru_cache(maxsize=6)
+@memoized
 def _planned(analysis: Analysis, texts: tuple[str, ...]) -> tuple[Analysis, tuple[str, ...]]:
     usable, mistakes = [], []
     for text in texts:

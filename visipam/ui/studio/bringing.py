@@ -6,6 +6,7 @@ from dataclasses import replace
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.io import tables
 from visipam.progress import Progress
@@ -63,7 +64,7 @@ def show() -> None:
             _show_outcome(chosen, importers.convert(chosen.study, export, found), choices)
 
 
-@functools.lru_cache(maxsize=1)
+@memoized
 def _read(files: tuple[tuple[str, bytes], ...]) -> Export:
     return data_files.read_export(dict(files))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.errors import UserError
 from visipam.evaluation import disagreement, forced_choice
 from visipam.evaluation.predictions import StudyPredictions, has_shapes, model_names
@@ -25,7 +25,7 @@ from visipam.ui.widgets.display import show_table
 from visipam.ui.widgets.feedback import plain, progress_bar
 from visipam.ui.widgets.results import errors_here, show_warnings
 
-_builds = Recent[builder.Built](4)
+_builds = Memo[builder.Built]()
 
 
 def show(draft: Draft) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.evaluation import given
 from visipam.models import features
@@ -26,7 +27,7 @@ _NAME = (
 _FORMAT = "A table of item, marker, x and y in the study's frame. Several rows for a marker are draws from a density."
 _QUESTIONS = "Each item's marked picture and prompt, with a file of predictions to fill in."
 
-read_upload = functools.lru_cache(maxsize=8)(given.read_models)
+read_upload = memoized(given.read_models)
 
 
 def offer_adding(study: Study, show: Callable[[str], None]) -> None:

@@ -8,13 +8,14 @@ The key must name all that the result depends on. The work may touch neither Str
 import contextlib
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import streamlit as st
 
+from visipam.cache.memory import Memo
 from visipam.progress import Progress
 from visipam.ui import memory
 from visipam.ui.session.address import visit
@@ -22,7 +23,6 @@ from visipam.ui.session.model import kept
 from visipam.ui.widgets.feedback import plain, progress_bar
 
 Value = TypeVar("Value")
-RESULTS_KEPT = 32
 AT_ONCE = 2
 """For each visitor, so that one slow job holds up no quick one, and many don't fill the memory."""
 PATIENCE = 0.25
@@ -47,7 +47,8 @@ class _Job:
     settled: threading.Event = field(default_factory=threading.Event)
     """Whether it is done or held, so that there is no point in waiting for it."""
     held_until: float = 0.0
-    wanted_by: set[object] = field(default_factory=set)
+    wanted_by: set[int] = field(default_factory=set)
+    """The visitors' ids."""
 
     def report(self, fraction: float, step: str) -> None:
         while step and time.monotonic() < self.held_until:
@@ -81,9 +82,15 @@ class _Visitor:
     slots: dict[Hashable, Hashable] = field(default_factory=dict)
     failed: dict[Hashable, tuple[int, _Job]] = field(default_factory=dict)
     """With the arrival in which each failed. It is tried again when the visitor next comes to the page."""
+    run: int = 0
+    asked: dict[Hashable, _Job] = field(default_factory=dict)
+    asked_before: dict[Hashable, _Job] = field(default_factory=dict)
+    """In this run and the last. They are held here, so that a page is drawn even if the cache can't hold them all."""
 
 
-_jobs: OrderedDict[Hashable, _Job] = OrderedDict()
+_jobs: WeakValueDictionary[Hashable, _Job] = WeakValueDictionary()
+"""All that are running, or that a page or the cache holds."""
+_results = Memo[_Job]()
 _lock = threading.Lock()
 
 
@@ -130,17 +137,24 @@ def _job(
     with _lock:
         if slot is not None:
             last, visitor.slots[slot] = visitor.slots.get(slot, key), key
-            if last != key and last in _jobs and not _jobs[last].done.is_set():
-                _jobs[last].wanted_by.discard(visitor)
-                if not _jobs[last].wanted_by:
+            if last != key and (replaced := _jobs.get(last)) and not replaced.done.is_set():
+                replaced.wanted_by.discard(id(visitor))
+                if not replaced.wanted_by:
                     del _jobs[last]
         job = _jobs.setdefault(key, fresh)
-        job.wanted_by.add(visitor)
-        _jobs.move_to_end(key)
-        for old in [each for each in _jobs if _jobs[each].done.is_set()][:-RESULTS_KEPT]:
-            del _jobs[old]
-        if job is fresh:
-            threading.Thread(target=job.run, args=(work, turn), name=f"visipam: {job.label}", daemon=True).start()
+        job.wanted_by.add(id(visitor))
+    if visitor.run != visit().runs:
+        visitor.run, visitor.asked_before, visitor.asked = visit().runs, visitor.asked, {}
+    visitor.asked[key] = job
+    _results.find(key)  # which counts as a use
+
+    def run() -> None:
+        job.run(work, turn)
+        if job.error is None and _jobs.get(key) is job:
+            _results.keep(key, job)
+
+    if job is fresh:
+        threading.Thread(target=run, name=f"visipam: {job.label}", daemon=True).start()
     return job
 
 

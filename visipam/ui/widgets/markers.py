@@ -17,7 +17,7 @@ from typing import Any, Literal
 import numpy as np
 import streamlit as st
 
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.errors import UserError
 from visipam.models.map_markers import MarkerMap, correspondence_field
 from visipam.plots.glyphs import outline
@@ -28,7 +28,7 @@ from visipam.ui.widgets import bound, direct
 from visipam.ui.widgets.media import serve
 
 _FIELD_ON_SHAPE, _FIELD_ON_PICTURE = 700, 300
-_FIELDS_KEPT, _THINGS_KEPT = 32, 4
+_THINGS_KEPT = 4
 _JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
 
 
@@ -69,8 +69,8 @@ class _Memory:
 
     done: int = 0
     asked: bool = False
-    fields: Recent[bytes] = field(default_factory=lambda: Recent(_FIELDS_KEPT))
-    handlers: Recent[Callable[[Edit], None]] = field(default_factory=lambda: Recent(_THINGS_KEPT))
+    fields: Memo[bytes] = field(default_factory=Memo)
+    handlers: dict[str, Callable[[Edit], None]] = field(default_factory=dict)
 
 
 def board(
@@ -91,14 +91,15 @@ def board(
     if f"{key}-memory" not in state:
         state[f"{key}-memory"] = _Memory()
     memory: _Memory = state[f"{key}-memory"]
-    memory.handlers.keep(thing, on_edit)
+    memory.handlers.pop(thing, None)
+    memory.handlers = dict([*memory.handlers.items(), (thing, on_edit)][-_THINGS_KEPT:])
 
     def receive() -> None:
         # The browser repeats an edit until it is acknowledged, since Streamlit may merge reruns.
         for edit in (bound.held(key) or {}).get("edits") or ():
             if edit["number"] > memory.done:
                 memory.done, memory.asked = edit["number"], edit["action"] == "follow"
-                if not memory.asked and (handler := memory.handlers.find(edit["on"])):
+                if not memory.asked and (handler := memory.handlers.get(edit["on"])):
                     bound.action(handler)(_as_edit(edit))
 
     def foreseen(edit: dict[str, Any]) -> list[dict[str, Any]] | None:

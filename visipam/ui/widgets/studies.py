@@ -10,6 +10,7 @@ from visipam.analysis import exclusions
 from visipam.analysis.exclusions import Exclusions
 from visipam.analysis.results import Analysis, filter_options
 from visipam.analysis.settings import Measure, Settings
+from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.report.captions import heading
 from visipam.study import sources
@@ -58,7 +59,7 @@ def _open(name: str) -> Study:
     return _opened(name, _state(folder) if folder else None)
 
 
-@functools.lru_cache(maxsize=4)
+@memoized
 def _opened(name: str, state: object) -> Study:
     with st.spinner("Opening the study"):
         return sources.open_study(name)
@@ -123,7 +124,7 @@ def pick_exclusions(study: Study) -> Exclusions:
     return Exclusions(basis, drop=drop, keep=keep, **rules)
 
 
-@functools.lru_cache(maxsize=4)
+@memoized
 def _participants(study: Study) -> list[str]:
     return study.responses["participant"].unique().tolist()
 
@@ -153,7 +154,7 @@ def pick_filters(study: Study) -> dict[str, tuple[str, ...]]:
     return {column: values for column, values in chosen.items() if values}
 
 
-@functools.lru_cache(maxsize=4)
+@memoized
 def object_names(study: Study) -> dict[str, str]:
     """How each object is shown. The published chairs' own names are long hashes."""
     names = {*study.items["source_object"], *study.items["target_object"]}
@@ -167,6 +168,6 @@ def analysis_of(
     return _analysis(study, choice, tuple(filters.items()), measure)
 
 
-@functools.lru_cache(maxsize=6)
+@memoized
 def _analysis(study: Study, choice: Exclusions, filters: tuple, measure: Measure) -> Analysis:
     return Analysis(study, Settings(choice, measure, dict(filters)))
