@@ -11,7 +11,9 @@ from PIL import Image
 
 from visipam import UserError, open_study
 from visipam.analysis import exclusions
-from visipam.study import format, sources
+from visipam.stimuli.view import Source
+from visipam.study import archive, format, sources
+from visipam.study.named_answers import NamedAnswer
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version-1"
 
@@ -71,6 +73,30 @@ def test_a_version_1_study_keeps_its_digest_and_its_clustering(folder):
     assert open_study(folder).unclustered == ("consistency", "same")
     change(folder, lambda fields: fields.update(version=2))
     assert open_study(folder).unclustered is None
+
+
+def test_a_version_2_zip_opens_whole_and_keeps_its_digest(tmp_path):
+    with (VERSION_1.parent / "study-v2.zip").open("rb") as file:
+        archive.unpack(file, "ovals.zip", tmp_path / "ovals")
+    study = open_study(tmp_path / "ovals")
+    assert (study.digest, study.within) == ("44c939608bc39b244ce27f40fc5ee236", ["mirror"])
+    assert (len(study.items), len(study.choices), len(study.catch), study.answers) == (4, 8, 1, {})
+
+
+def test_more_sources_and_named_answers_come_back_from_a_folder(tmp_path):
+    study = open_study(VERSION_1)
+    card = Source(study.views("3")[0], study.source_markers("3"))
+    box = study.views("1")[0]
+    more = {"3": (Source(box, box.at_pixels(np.array([[41.0, 31.0]]))), card)}
+    answers = [NamedAnswer("correct", 50, 60, 8), NamedAnswer("lure", 20, 20, 0, ((10, 10), (40, 10), (10, 40)))]
+    changes = {"more_objects": {"3": ("box", "card")}, "answers": {("1", study.markers["marker"][1]): answers}}
+    format.write(replace(study, more_sources=lambda item: more.get(item, ()), **changes), tmp_path)
+    back = open_study(tmp_path)
+    assert ({name: getattr(back, name) for name in changes}, back.more_sources("1")) == (changes, ())
+    assert_allclose(back.more_sources("3")[0].markers.points, more["3"][0].markers.points)
+    assert_allclose(back.more_sources("3")[1].markers.pixels, card.markers.pixels)
+    pictures = [read().digest for read in format.picture_readers(tmp_path)["3"]]
+    assert pictures[2:] == [box.picture.digest, card.view.picture.digest]
 
 
 def test_a_copy_without_responses_has_no_lists_and_a_study_is_never_overwritten(tmp_path):

@@ -145,3 +145,11 @@ class View:
         camera = self.geometry[1]
         pixels = camera.project(points)
         return self._inside(pixels) & (camera.depth(points) <= self._depth_at(pixels) + tolerance)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A view with its markers. An item may show up to three, whose markers correspond row by row."""
+
+    view: View
+    markers: Markers

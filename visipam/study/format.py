@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cache as memoised
 from functools import partial
@@ -21,7 +21,7 @@ from visipam.progress import Progress, silent
 from visipam.stimuli.picture import Picture
 from visipam.stimuli.picture_files import read_picture, with_mask
 from visipam.stimuli.shape import Shape
-from visipam.stimuli.view import Markers, View
+from visipam.stimuli.view import Markers, Source, View
 from visipam.study import integrity, manifest
 from visipam.study.responses import collected, with_known_ids, with_responses
 from visipam.study.stimulus_files import StimulusFiles
@@ -86,13 +86,23 @@ def read_design(folder: Path) -> Study:
         response_types={item.id: kind for item in design.items if (kind := design.response_type(item))},
         catch=pd.DataFrame(catch, columns=CATCH_COLUMNS),
         renderer=design.renderer,
+        more_objects={
+            item.id: tuple(design.views[each.view].object for each in item.more_sources)
+            for item in design.items
+            if item.more_sources
+        },
+        more_sources=stimuli.more_sources,
+        answers={(item.id, each.name): each.answers for item in design.items for each in item.markers if each.answers},
     )
     recorded = {name: partial(_read_predictions, study, folder / file) for name, file in design.predictions.items()}
     return replace(study, recorded=recorded)
 
 
 def picture_readers(folder: Path) -> dict[str, list[Callable[[], Picture]]]:
-    """For each item, what reads its source's picture and its target's, keeping neither. A view has one reader."""
+    """For each item, what reads the pictures of its source, its target and any more sources, keeping none.
+
+    A view has one reader.
+    """
     design = manifest.read(inside(folder, MANIFEST))
     loader = _ViewLoader(folder, design)
     saved = {
@@ -102,10 +112,13 @@ def picture_readers(folder: Path) -> dict[str, list[Callable[[], Picture]]]:
     }
 
     def rendered(item: str, side: int) -> Picture:
-        return loader.views(item)[side].picture
+        return [*loader.views(item), *(each.view for each in loader.more_sources(item))][side].picture
+
+    def names(item: manifest.ItemRecord) -> list[str]:
+        return [item.source, item.target, *(each.view for each in item.more_sources or ())]
 
     return {
-        item: [saved.get(view) or partial(rendered, item, side) for side, view in enumerate((each.source, each.target))]
+        item: [saved.get(view) or partial(rendered, item, side) for side, view in enumerate(names(each))]
         for item, each in loader.items.items()
     }
 
@@ -130,11 +143,17 @@ class _ViewLoader:
         return self.view(record.source, False), self.view(record.target, bool(record.pose and record.pose.mirror))
 
     def source_markers(self, item: str) -> Markers:
-        view, markers = self.view(self.items[item].source, False), self.items[item].markers
+        return self._source(self.items[item].source, self.items[item].markers).markers
+
+    def more_sources(self, item: str) -> tuple[Source, ...]:
+        return tuple(self._source(each.view, each.markers) for each in self.items[item].more_sources or ())
+
+    def _source(self, name: str, markers: Sequence[manifest.MarkerRecord | manifest.PlaceRecord]) -> Source:
+        view = self.view(name, False)
         pixels = np.array([(marker.x, marker.y) for marker in markers]) * np.divide(view.size, self.design.frame)
         if view.shape and all(marker.point for marker in markers):
-            return Markers(pixels, np.array([marker.point for marker in markers]))
-        return view.at_pixels(pixels)
+            return Source(view, Markers(pixels, np.array([marker.point for marker in markers])))
+        return Source(view, view.at_pixels(pixels))
 
     def _shape(self, name: str, mirrored: bool) -> Shape:
         if mirrored:

@@ -14,16 +14,19 @@ from visipam.io.documents import Record
 from visipam.stimuli.camera import Camera
 from visipam.stimuli.shape import Axis
 from visipam.study import paper, tasks
+from visipam.study.named_answers import NamedAnswer
 from visipam.study.pose import Pose
 from visipam.study.study import RESERVED_COLUMNS, Factor
 
 VERSION = 3
 MAX_PICTURE_SIDE = 16_384
+MOST_SOURCES = 3
+_NEW_IN_ITEMS: dict[str, Any] = {"response": True, "more_sources": True, "markers": {"__all__": {"answers"}}}
 _SINCE_VERSION_2: dict[str, Any] = {
     "views": {"__all__": {"mask": True, "contour": True, "camera": {"roll"}}},
-    "items": {"__all__": {"pose": True, "response": True, "markers": {"__all__": {"choices"}}}},
+    "items": {"__all__": _NEW_IN_ITEMS | {"pose": True, "markers": {"__all__": {"choices", "answers"}}}},
 }
-_SINCE_VERSION_3: dict[str, Any] = {"items": {"__all__": {"response"}}, "catch": {"__all__": {"response"}}}
+_SINCE_VERSION_3: dict[str, Any] = {"items": {"__all__": _NEW_IN_ITEMS}, "catch": {"__all__": _NEW_IN_ITEMS}}
 
 Name = Annotated[str, Field(min_length=1)]
 
@@ -51,6 +54,20 @@ class MarkerRecord(Record):
     y: float
     point: tuple[float, float, float] | None = None
     choices: Annotated[list[tasks.Option], Field(min_length=2)] | None = None
+    answers: list[NamedAnswer] | None = None
+
+
+class PlaceRecord(Record):
+    x: float
+    y: float
+    point: tuple[float, float, float] | None = None
+
+
+class SourceRecord(Record):
+    """A further source, with its place for each of the item's markers."""
+
+    view: Name
+    markers: list[PlaceRecord]
 
 
 class ItemRecord(Record):
@@ -61,6 +78,7 @@ class ItemRecord(Record):
     markers: Annotated[list[MarkerRecord], Field(min_length=1)]
     pose: Pose | None = None
     response: tasks.Stored | None = None
+    more_sources: Annotated[list[SourceRecord], Field(max_length=MOST_SOURCES - 1)] | None = None
 
 
 class CatchRecord(ItemRecord):
@@ -139,8 +157,11 @@ class Manifest(Record):
 
     def _check_item(self, item: ItemRecord, levels: dict[str, tuple[str, ...]]) -> None:
         _unique(f"marker of item {item.id}", (marker.name for marker in item.markers))
-        if unknown := {item.source, item.target} - self.views.keys():
+        more = item.more_sources or ()
+        if unknown := {item.source, item.target, *(each.view for each in more)} - self.views.keys():
             raise ValueError(f"item {item.id} names the unknown view {min(unknown)!r}")
+        if any(len(each.markers) != len(item.markers) for each in more):
+            raise ValueError(f"each source of item {item.id} needs a place for each of its markers")
         if item.levels.keys() != levels.keys() or any(item.levels[name] not in levels[name] for name in levels):
             raise ValueError(f"item {item.id} needs one known level of each of the items' factors")
         if len(item.markers) > 1 and any(marker.choices for marker in item.markers):

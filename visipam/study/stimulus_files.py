@@ -16,7 +16,7 @@ from visipam.progress import Progress
 from visipam.stimuli import render, styles
 from visipam.stimuli.picture_files import mask_png
 from visipam.stimuli.shape import Shape
-from visipam.stimuli.view import View
+from visipam.stimuli.view import Source, View
 from visipam.study import integrity
 from visipam.study.study import ObjectLabels, Study
 
@@ -40,6 +40,10 @@ class StimulusFiles:
         row = self.study.items.loc[item]
         record = self._item(item, markers, row["source_object"], row["target_object"])
         record["response"] = self.study.response_types.get(item)
+        for marker in record["markers"]:
+            marker["answers"] = self.study.answers.get((item, marker["name"]))
+        more = zip(self.study.more_objects.get(item, ()), self.study.more_sources(item), strict=True)
+        record["more_sources"] = [self._source(*each) for each in more] or None
         return record | {"levels": {name: row[name] for name in self.study.item_factors}}
 
     def catch_item(self, item: str, markers: pd.DataFrame) -> dict[str, Any]:
@@ -80,6 +84,11 @@ class StimulusFiles:
             "markers": records.assign(point=None if points is None else points.tolist()).to_dict("records"),
             "pose": pose and asdict(pose),
         }
+
+    def _source(self, name: str, source: Source) -> dict[str, Any]:
+        places, points = self.study.to_frame(source.view, source.markers.pixels), source.markers.points
+        markers = pd.DataFrame(places, columns=["x", "y"]).assign(point=None if points is None else points.tolist())
+        return {"view": self._view(name, source.view), "markers": markers.to_dict("records")}
 
     def _view(self, name: str, view: View, mirrored: bool = False) -> str:
         if (known := (name, view.digest)) not in self._view_names:

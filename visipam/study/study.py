@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from visipam.stimuli.view import Markers, View
+from visipam.stimuli.view import Markers, Source, View
 from visipam.study import tasks
+from visipam.study.named_answers import NamedAnswers
 from visipam.study.pose import Pose
 
 MANIFEST = "study.json"
@@ -108,6 +109,12 @@ class Study:
     """Items with a known answer, and a marker each. They have `views`, but are in neither `items` nor `markers`."""
     renderer: str = ""
     """What drew the shapes' saved pictures: `opengl` or `plain`. Empty where none did, or that is not known."""
+    more_objects: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each item that shows several sources together: the objects of those after the first."""
+    more_sources: Callable[[str], tuple[Source, ...]] = field(default=lambda item: ())
+    """Those sources, each with its own place for each of the item's markers."""
+    answers: NamedAnswers = field(default_factory=dict)
+    """The named answers on the targets, such as `relational`, by item and marker."""
 
     @property
     def within(self) -> list[str]:
@@ -135,12 +142,12 @@ class Study:
 
     @cached_property
     def bases(self) -> pd.Series:
-        """For each item, the first that has the same two objects and the same markers, whatever its pose."""
+        """For each item, the first that has the same objects and the same markers, whatever its pose."""
         rows = self.markers[["marker", "x", "y"]].round(3).itertuples(index=False, name=None)
         marked = pd.Series(list(rows), self.markers["item"]).groupby(level=0).agg(tuple)
         first: dict[tuple, str] = {}
         pairs = self.items[["source_object", "target_object"]].itertuples()
-        found = [first.setdefault((source, target, marked[item]), item) for item, source, target in pairs]
+        found = [first.setdefault((*pair, self.more_objects.get(item), marked[item]), item) for item, *pair in pairs]
         return pd.Series(found, self.items.index, name="base")
 
     def response_type(self, item: str) -> tasks.ResponseType:

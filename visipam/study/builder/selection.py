@@ -46,6 +46,7 @@ def subset(study: Study, items: Iterable[str]) -> Study:
         items=kept.drop(columns=dropped, errors="ignore"),
         markers=study.markers[study.markers["item"].isin(kept.index)].reset_index(drop=True),
         response_types={item: kind for item, kind in study.response_types.items() if item in kept.index},
+        answers={key: own for key, own in study.answers.items() if key[0] in kept.index},
         unclustered=unclustered,
         recorded={},
         folder=None,
