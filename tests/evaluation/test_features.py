@@ -74,7 +74,9 @@ def test_an_items_temperature_owes_nothing_to_answers_about_its_objects(bars, ti
     before, after = temperatures(bars), temperatures(replace(bars, responses=rows))
     assert after["i0"] == before["i0"] and (after.drop(about) > before.drop(about)).all()
     assert (predict_study(bars, f"features:{tiny}", temperature=0.3).points["temperature"] == 0.3).all()
-    assert (temperatures(replace(bars, responses=rows[:0])) == features.features.TEMPERATURE).all()
+    unanswered = predict_study(replace(bars, responses=rows[:0]), f"features:{tiny}").points
+    usual = predict_study(bars, f"features:{tiny}", temperature=features.features.TEMPERATURE).points
+    assert_allclose(unanswered["spread"], usual["spread"])
 
 
 def test_the_layer_curve_ends_at_the_model_itself(bars, tiny):

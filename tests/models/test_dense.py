@@ -11,16 +11,16 @@ from numpy.testing import assert_allclose
 import visipam
 from visipam import Shape, UserError, View, cache, map_markers
 from visipam.analysis import exclusions
-from visipam.evaluation import predictions
+from visipam.evaluation import folds, predictions
 from visipam.models.dense import DenseModel, coefficients, readout
-from visipam.models.dense.coefficients import BUNDLED, fingerprint
-from visipam.models.dense.pairs import Shown
+from visipam.models.dense.coefficients import BUNDLED
 from visipam.stimuli.objects import built_in
 from visipam.study.study import Study
 from visipam.training.dense import on_people, on_simulated
 
 ZERO = "visipam-dense-zero"
 VERSION_1 = Path(__file__).parent / "fixtures" / "coefficients-v1.json"
+VERSION_3 = VERSION_1.with_name("coefficients-v3.json")
 SIDE = visipam.Camera(240, 20)
 
 
@@ -131,28 +131,36 @@ def test_a_cell_density_keeps_its_mean(seed):
 
 
 @pytest.mark.parametrize("bundled", ["fitted", "fitted-nodes"])
-def test_each_published_object_is_held_out_under_any_units_order_or_axes(published, bundled):
-    media, random = coefficients.read(BUNDLED / f"{bundled}.json").media, np.random.default_rng(0)
-    fitted, groups = media["shapes"], []
-    shapes = {view.shape.digest: view.shape for item in published.items.index for view in published.views(item)}
-    for shape in shapes.values():
-        stored_otherwise = Shape(random.permutation(shape.vertices)[:, [2, 0, 1]] * 25.4 + 7)
-        groups.append(fitted.group_of(fingerprint(shape.points), 1e-3))
-        assert fitted.without([fingerprint(stored_otherwise.points)]) is fitted.fits[str(groups[-1])]
-    assert sorted(groups) == list(range(16))
-    marks = [fingerprint(shape.points) for shape in shapes.values()]
-    assert fitted.without(marks[:2]) is fitted.fits[coefficients.fit_name(set(groups[:2]))]
-    assert fitted.without([fingerprint(built_in("Mug").shape.points)]) is fitted.fits[""]
+@pytest.mark.parametrize("medium", ["shapes", "pictures"])
+def test_each_published_item_is_answered_by_the_fit_without_its_objects(published, demo, bundled, medium):
+    study = published if medium == "shapes" else predictions.without_shapes(published)
+    model, groups = DenseModel(bundled, medium), folds.groups(published)
+    fitted = model.fits.media[medium]
+    assert len(np.unique(groups)) == 16
+    for item, pair in zip(study.items.index, groups.tolist(), strict=True):
+        assert fitted.without(folds.to_hold_out(model, study, item)) is fitted.fits[coefficients.fit_name(set(pair))]
+    assert not any(folds.to_hold_out(model, demo, item) for item in demo.items.index[::8])
 
 
-def test_each_published_picture_is_held_out_with_the_other_views_of_its_object(published):
-    fitted, groups = coefficients.read(BUNDLED / "fitted.json").media["pictures"], {}
-    study = predictions.without_shapes(only(published, published.items.index[::5]))
-    for item, problem in zip(study.items.index, predictions.problems(study), strict=True):
-        names = study.items.loc[item, ["source_object", "target_object"]]
-        for name, mark in zip(names, Shown.of(problem).fingerprints, strict=True):
-            groups.setdefault(name, set()).add(fitted.group_of(mark))
-    assert sorted(map(sorted, groups.values())) == [[group] for group in range(16)]
+def test_a_published_item_is_held_out_in_a_mapping_only_when_asked(published):
+    study = only(published, published.items.index[:1])
+    (problem,), item = predictions.problems(study), study.items.index[0]
+    places = problem.source.places(problem.markers)
+    scored = predictions.predict_study(study, "visipam-dense").points["no_analogy"]
+    full = map_markers(problem.source, problem.target, places)
+    objects = folds.to_hold_out(full.choice.model, study, item)
+    assert_allclose(map_markers(problem.source, problem.target, places, held_out=objects).no_analogy, scored, rtol=1e-3)
+    assert not np.allclose(full.no_analogy, scored, rtol=1e-3)
+
+
+@pytest.mark.parametrize("medium", ["shapes", "pictures"])
+def test_coefficients_of_version_3_still_hold_out_the_objects_of_their_study(published, medium):
+    study = published if medium == "shapes" else predictions.without_shapes(published)
+    model = DenseModel("fitted", medium, coefficients=VERSION_3)
+    fitted = model.fits.media[medium]
+    for item, pair in list(zip(study.items.index, folds.groups(published).tolist(), strict=True))[::40]:
+        assert {fitted.seen.get(key) for key in folds.to_hold_out(model, study, item)} == set(pair)
+    assert fitted.without(folds.to_hold_out(model, study, study.items.index[0])) is fitted.fits["0 1"]
 
 
 @pytest.mark.parametrize("seen", [lambda study: study, predictions.without_shapes], ids=["shapes", "pictures"])
@@ -187,17 +195,19 @@ def test_the_simulated_fit_learns_from_procedural_objects_alone(monkeypatch):
 
 
 def test_coefficients_of_version_2_open_whole_and_their_fit_for_photos_serves_animals(tmp_path):
-    stored = json.loads((BUNDLED / "fitted.json").read_text())
+    stored = json.loads(VERSION_3.read_text())
     del stored["media"]["animals"]
     (tmp_path / "mine.json").write_text(json.dumps(stored | {"version": 2}))
     opened = DenseModel("fitted", "pictures", coefficients=tmp_path / "mine.json").fits
-    assert json.loads(opened.model_dump_json()) == stored
+    for medium, old in stored["media"].items():
+        new = json.loads(opened.media[medium].model_dump_json())
+        assert list(new.pop("seen").values()) == [each["group"] for each in old.pop("seen")] and new == old
     assert opened.calibration("animals") is opened.media["photos"]
 
 
 def test_bad_coefficients_get_one_line(cli, tmp_path):
     stored = json.loads((BUNDLED / "zero.json").read_text())
-    for content, cause in [("{", "damaged"), (json.dumps(stored | {"version": 4}), "Upgrade")]:
+    for content, cause in [("{", "damaged"), (json.dumps(stored | {"version": 99}), "Upgrade")]:
         (tmp_path / "mine.json").write_text(content)
         result = cli("evaluate", "demo", "--model", "visipam-dense", "--coefficients", tmp_path / "mine.json")
         assert result.status == 2

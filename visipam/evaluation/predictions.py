@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,17 +13,23 @@ import numpy as np
 import pandas as pd
 
 from visipam import cache, device
+from visipam.analysis import exclusions
 from visipam.errors import UserError
-from visipam.models import features, registry
+from visipam.evaluation import folds
+from visipam.evaluation.folds import problems
+from visipam.models import registry
 from visipam.models.card import Choice, Task, fitted_label
 from visipam.models.density import Density
-from visipam.models.protocol import Model, Prediction, Problem
+from visipam.models.protocol import Fittable, Model, Prediction, Problem, StoresFits
+from visipam.models.settings import Number, declared
 from visipam.progress import Progress, silent
 from visipam.stimuli.view import Markers, View
 from visipam.study.study import Study
 
 KEYS = ["item", "marker"]
 DRAWS = 200
+_COLUMNS = (*KEYS, "x", "y", "mode_x", "mode_y", "spread", "no_analogy")
+_SETTING = "setting "
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +37,7 @@ class StudyPredictions:
     """`points` has a row a marker: `item`, `marker`, and the predicted `x` and `y`, which for a density is its mean.
 
     A density adds its top mode (`mode_x`, `mode_y`) and its `spread`; a model that can refuse on every item adds
-    `no_analogy`.
+    `no_analogy`; and one with `fit` adds the value of each numeric setting in that item's fit.
     """
 
     points: pd.DataFrame
@@ -98,13 +104,21 @@ def predict_study(study: Study, name: str, progress: Progress = silent, **settin
 
 
 def predict_with(study: Study, choice: Choice, progress: Progress = silent) -> StudyPredictions:
-    """A model's answers, cached on disk by the stimuli, the settings, the weights, the code and the renderer."""
+    """A model's answers, with each item's objects held out of any fit.
+
+    They are cached on disk by the stimuli, the settings, the weights, the code and the renderer, unless they depend on
+    the responses.
+    """
+    learns = choice.card.learns(choice.task)
+    arrays = _answers(study, choice.model, progress) if learns else _cached(study, choice, progress)
+    encoder = choice.encoder if choice.card.needs_encoder(choice.task) else None
+    fitted = arrays["learnt"] or (choice.fitted and not arrays["unfitted"])
+    return replace(_unpacked(study, arrays), encoder=encoder, fitted=bool(fitted))
+
+
+def _cached(study: Study, choice: Choice, progress: Progress) -> cache.Arrays:
     from visipam.stimuli import render
 
-    if choice.card.name.startswith(features.PREFIX):
-        from visipam.evaluation.features import predict_layers
-
-        return predict_layers(study, [choice], progress)[0]
     code = [cache.code_digest(module) for module in (__name__, "visipam.study.sources")]
     parts = study.digest, choice.digest(progress), code, os.environ.get(device.VARIABLE)
     key = cache.digest(parts)
@@ -116,29 +130,52 @@ def predict_with(study: Study, choice: Choice, progress: Progress = silent) -> S
         arrays = _answers(study, choice.model, progress)
         if not arrays["noted"]:  # a note tells of a stopgap, such as a missing segmenter, which may be mended
             cache.store("predictions", key, arrays)
-    encoder = choice.encoder if choice.card.needs_encoder(choice.task) else None
-    return replace(_unpacked(study, arrays), encoder=encoder, fitted=choice.fitted and not arrays["unfitted"])
+    return arrays
 
 
 def run_model(study: Study, model: Model, progress: Progress = silent) -> StudyPredictions:
-    """The answers of any object that follows the model protocol. Nothing is cached."""
-    return _unpacked(study, _answers(study, model, progress))
+    """The answers of any object that follows the protocol, with objects held out of any fit. Nothing is cached."""
+    arrays = _answers(study, model, progress)
+    return replace(_unpacked(study, arrays), fitted=bool(arrays["learnt"]))
 
 
-def problems(study: Study, progress: Progress = silent) -> list[Problem]:
-    """What a model is shown, item by item."""
-    made: list[Problem] = []
-    for item in study.items.index:
-        progress(len(made) / len(study.items), "Reading the stimuli")
-        made.append(Problem(*study.views(item), study.source_markers(item)))
-    return made
+def _predicted(models: Sequence[Model], asked: Sequence[Problem], progress: Progress) -> list[Prediction]:
+    """Each problem's answer from its own model, which is called once for all of its problems."""
+    rows: dict[int, list[int]] = {}
+    for row, model in enumerate(models):
+        rows.setdefault(id(model), []).append(row)
+    answers: dict[int, Prediction] = {}
+    for own in rows.values():
+        found = models[own[0]].predict([asked[row] for row in own], progress if len(rows) == 1 else silent)
+        if len(found) != len(own):
+            raise UserError(f"The model gave {len(found)} predictions for {len(own)} problems.")
+        answers |= zip(own, found, strict=True)
+    return [answers[row] for row in range(len(asked))]
 
 
 def _answers(study: Study, model: Model, progress: Progress) -> cache.Arrays:
     asked = problems(study, progress)
-    answers = model.predict(asked, progress)
-    if len(answers) != len(asked):
-        raise UserError(f"The model gave {len(answers)} predictions for {len(asked)} problems.")
+    models, learnt = [model] * len(asked), {}
+    if isinstance(model, StoresFits):
+        fits = [model.without(folds.to_hold_out(model, study, item)) for item in study.items.index]
+        answers = model.predict_each(fits, asked, progress)
+    else:
+        if isinstance(model, Fittable) and len(study.responses):
+            taught = folds.examples(study, exclusions.apply(study).responses, asked)
+            models = folds.fitted(model, study, taught, progress)
+            learnt = _settings_by_marker(models, asked)
+        answers = _predicted(models, asked, progress)
+    return _packed(study, asked, answers) | learnt | {"learnt": np.array(any(each is not model for each in models))}
+
+
+def _settings_by_marker(models: Sequence[Model], asked: Sequence[Problem]) -> cache.Arrays:
+    names = [name for name, setting in declared(type(models[0])).items() if isinstance(setting, Number)]
+    counts = [len(problem.markers.pixels) for problem in asked]
+    values = {name: np.array([getattr(model, name, np.nan) for model in models], float) for name in names}
+    return {_SETTING + name: each.repeat(counts) for name, each in values.items()}
+
+
+def _packed(study: Study, asked: Sequence[Problem], answers: Sequence[Prediction]) -> cache.Arrays:
     places, densities, refusals = [], [], []
     for item, problem, answer in zip(study.items.index, asked, answers, strict=True):
         _check(item, problem, answer)
@@ -187,4 +224,6 @@ def _unpacked(study: Study, arrays: cache.Arrays) -> StudyPredictions:
         densities = {(item, marker): Density(mass.reshape(grid), tuple(box)) for item, marker, mass, grid, box in rows}
     if len(arrays["no_analogy"]):
         points["no_analogy"] = arrays["no_analogy"]
+    for name in (key.removeprefix(_SETTING) for key in arrays if key.startswith(_SETTING)):
+        points[_SETTING + name if name in _COLUMNS else name] = arrays[_SETTING + name]
     return StudyPredictions(points, densities)

@@ -24,6 +24,10 @@ Factory = Callable[..., Any]
 """A class, or a `partial` of one. It makes a `Model`, or for part lists a `PartModel`, and must not import torch."""
 
 
+def made_by(factory: Any) -> Any:
+    return factory.func if isinstance(factory, partial) else factory
+
+
 def fitted_label(name: str, fitted: bool) -> str:
     """As results show it: a model that was fitted to people says so."""
     return f"{name} (fitted)" if fitted else name
@@ -55,6 +59,10 @@ class Card:
     def needs_encoder(self, task: Task) -> bool:
         return any(isinstance(each, PictureEncoder) for each in declared(self.factories[task]).values())
 
+    def learns(self, task: Task) -> bool:
+        """Whether the model has `fit`, so that its answers to a study depend on the responses."""
+        return hasattr(made_by(self.factories.get(task)), "fit")
+
     def choose(self, task: Task, **settings: Any) -> Choice:
         """A setting of None keeps the model's own value."""
         offered, given = self.settings(task), {name: value for name, value in settings.items() if value is not None}
@@ -66,16 +74,17 @@ class Card:
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """A model for one task, with the settings that the caller has `given`."""
+    """A model for one task, with the settings that the caller has `given`, and any objects `held_out` of its fit."""
 
     card: Card
     task: Task
     given: Mapping[str, Any]
+    held_out: frozenset[str] = frozenset()
 
     @cached_property
     def model(self) -> Any:
-        factory = self.card.factories[self.task]
-        return factory(**self.card.fixed, **self.given)
+        model = self.card.factories[self.task](**self.card.fixed, **self.given)
+        return model.without(self.held_out) if self.held_out else model
 
     @cached_property
     def _in_force(self) -> list[tuple[str, Setting, Any]]:
@@ -114,10 +123,8 @@ class Choice:
 
     def digest(self, progress: Progress = silent) -> str:
         """A hash of the settings, the weights and the code. It fetches an encoder that is not yet on disk."""
-        factory = self.card.factories[self.task]
-        made_by = factory.func if isinstance(factory, partial) else factory
         content = {name: setting.content(value, progress) for name, setting, value in self._in_force}
-        return cache.digest(self.card.name, self.task, content, _code(made_by))
+        return cache.digest(self.card.name, self.task, content, _code(made_by(self.card.factories[self.task])))
 
 
 def _code(made_by: Factory) -> object:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -119,13 +119,14 @@ def map_markers(
     *,
     camera: Camera | None = None,
     progress: Progress = silent,
+    held_out: Collection[str] = (),
     **settings: Any,
 ) -> MarkerMap:
     """Map (M, 3) points on one shape to another, or (M, 2) pixels of one picture to another.
 
     `settings` are the model's own. `camera` is the view of both shapes, for a model that looks at them; pass
     two `View`s to give each its own. The default model is `visipam-surface` for two shapes with no camera, and
-    otherwise `visipam-dense`.
+    otherwise `visipam-dense`. `held_out` is from `evaluation.folds.to_hold_out`, for a study's item.
     """
     views = _view(source, camera, "source"), _view(target, camera, "target")
     shapes = views[0].shape is not None and views[1].shape is not None
@@ -133,7 +134,7 @@ def map_markers(
         raise UserError("Give two shapes or two pictures, not one of each. `visipam render` makes a shape's picture.")
     unseen = camera is None and isinstance(source, Shape) and isinstance(target, Shape)
     card = model if isinstance(model, Card) else registry.card(model or default_model(unseen))
-    choice = card.choose("shapes" if shapes else "pictures", **settings)
+    choice = replace(card.choose("shapes" if shapes else "pictures", **settings), held_out=frozenset(held_out))
     places = checked_markers(views[0], markers)
     problem = Problem(*views, views[0].at_places(places))
     (prediction,) = choice.model.predict([problem], progress)

@@ -1,8 +1,8 @@
 """What every model takes and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -65,6 +65,49 @@ class Model(Protocol):
     def predict(self, problems: Sequence[Problem], progress: Progress = silent) -> list[Prediction]:
         """One prediction for each problem. A problem's answer does not depend on the others in the list."""
         ...
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A problem with people's answers: for each of M markers, (n, 2) `placements` in the target's pixels, and (M,)
+    counts of `refusals`, the answers of "no analogy"."""
+
+    problem: Problem
+    placements: Sequence[np.ndarray]
+    refusals: np.ndarray
+
+    @property
+    def answered(self) -> bool:
+        return any(map(len, self.placements)) or bool(self.refusals.any())
+
+
+@runtime_checkable
+class Fittable(Model, Protocol):
+    """A model that learns from people. `evaluation.folds` chooses the examples, with each item's objects held out."""
+
+    def fit(self, examples: Sequence[Example]) -> Model: ...
+
+
+@runtime_checkable
+class StoresFits(Model, Protocol):
+    """A model that was fitted beforehand, and kept a fit without each object and each pair of objects.
+
+    Its `predict` uses the full fit. The keys in `seen` are those of `evaluation.folds`, which says what to hold out.
+    """
+
+    seen: Collection[str]
+
+    def without(self, objects: Collection[str]) -> Self:
+        """The same model, with the fit that saw no response about these objects."""
+        ...
+
+    def predict_each(self, fits: Sequence[Self], problems: Sequence[Problem], progress: Progress) -> list[Prediction]:
+        """Each problem answered by its own result of `without`, in one pass that shares the work on each stimulus."""
+        ...
+
+
+MOMENTS = "moments "
+"""Starts a key of `StoresFits.seen` that came from an older file. See `evaluation.moments`."""
 
 
 @runtime_checkable

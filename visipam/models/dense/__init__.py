@@ -6,8 +6,9 @@
 
 from __future__ import annotations
 
+import copy
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -58,6 +59,8 @@ class DenseModel:
         self.leaning = leaning
         self.encoder = self.fits.encoder_name(encoder)
         self.fitted = self.fits.calibration(medium).of_people
+        self.seen = {key for calibration in self.fits.media.values() for key in calibration.seen}
+        self.held_out: Collection[str] = ()
         if medium == "shapes" and not self._has_own_encoder():
             raise UserError(
                 f"These coefficients were fitted with the encoder {self.fits.encoder.name}, not {self.encoder}. "
@@ -74,15 +77,29 @@ class DenseModel:
         shown = Shown.of(problem, progress)
         pair = align(shown, self.alpha, self.parts, self.encoder, progress)
         calibration = self.fits.calibration("animals" if pair.animals else shown.medium)
-        fit = calibration.without(shown.fingerprints if calibration.seen else ())
+        fit = calibration.without(self.held_out)
         fit = fit if self._has_own_encoder() else fit.model_copy(update={"refusal": {}})
         return Answering(shown, pair, calibration, fit, self.leaning)
 
+    def without(self, objects: Collection[str]) -> DenseModel:
+        model = copy.copy(self)
+        model.held_out = objects
+        return model
+
     def predict(self, problems: Sequence[Problem], progress: Progress = silent) -> list[Prediction]:
+        return self.predict_each([self] * len(problems), problems, progress)
+
+    def predict_each(
+        self, fits: Sequence[DenseModel], problems: Sequence[Problem], progress: Progress
+    ) -> list[Prediction]:
         from visipam.models.dense.pairs import answered
 
+        fit_of = dict(zip(problems, fits, strict=True))
+
         def answer(problem: Problem) -> Prediction:
-            return self.answering(problem, progress if len(problems) == 1 else silent).predict(problem.markers)
+            return (
+                fit_of[problem].answering(problem, progress if len(problems) == 1 else silent).predict(problem.markers)
+            )
 
         picture_weights.fetch(self.encoder, progress)
         answers = answered(answer, problems, progress)

@@ -7,19 +7,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from visipam.errors import UserError
 from visipam.io import documents
 from visipam.io.documents import Record
 from visipam.io.files import naming
+from visipam.models.protocol import MOMENTS
 from visipam.vision import picture_weights
 from visipam.vision.picture_weights import EncoderWeights
 
 BUNDLED = Path(__file__).with_name("bundled")
-SAME_OBJECT = 0.03
-"""The largest difference between two fingerprints of one object. A false match only costs a fit with less data."""
 
 Medium = Literal["shapes", "pictures", "silhouettes", "photos", "animals"]
 """`pictures` show an object on a plain or transparent ground. `silhouettes` include outlines. `animals` are photos of
@@ -36,38 +34,26 @@ class Fit(Record):
     penalties: dict[str, float] = Field(default_factory=dict)
 
 
-class Seen(Record):
-    """A shape or a picture whose responses were fitted, and the group of objects that it is held out with."""
-
-    fingerprint: Annotated[list[float], Field(min_length=12, max_length=12)]
-    group: int
-
-
 class Calibration(Record):
     """`fits` are named by the groups that they hold out: "" is the full fit, and "3 7" saw no object of either group.
 
     `kinds` is the resemblance at which two objects are as likely of a kind as not, and the width of that step.
     `detail` is a linear probe of the encoder's features, bias last, for parts that other kinds of object lack.
+    `seen` has the group of each object whose responses were fitted, from `evaluation.folds.seen`.
     """
 
     kinds: tuple[float, Annotated[float, Field(gt=0)]]
     detail: list[float] = Field(default_factory=list)
-    seen: list[Seen] = Field(default_factory=list)
+    seen: dict[str, int] = Field(default_factory=dict)
     fits: dict[str, Fit]
 
     @property
     def of_people(self) -> bool:
         return bool(self.seen)
 
-    def group_of(self, mark: np.ndarray, within: float = SAME_OBJECT) -> int | None:
-        if not self.seen:
-            return None
-        gaps = np.abs(np.array([seen.fingerprint for seen in self.seen]) - mark).max(1)
-        return self.seen[gaps.argmin()].group if gaps.min() <= within else None
-
-    def without(self, marks: Iterable[np.ndarray]) -> Fit:
-        """The fit that saw no response to the objects with these fingerprints."""
-        name = fit_name({group for mark in marks if (group := self.group_of(mark)) is not None})
+    def without(self, objects: Iterable[str]) -> Fit:
+        """The fit that saw no response about these objects."""
+        name = fit_name({self.seen[key] for key in objects if key in self.seen})
         if name not in self.fits:
             raise UserError(
                 "These coefficients have no fit that held out both objects: their study had too few others."
@@ -80,6 +66,11 @@ class EncoderUsed(Record):
     digest: str
 
 
+class _Moments(Record):
+    fingerprint: Annotated[list[float], Field(min_length=12, max_length=12)]
+    group: int
+
+
 _VERSION_1_ENCODER = EncoderUsed(name="facebook/dinov2-small", digest="7a08ccc431eb741bfd66ca68ab3542bc")
 _VERSION_1_KINDS = (0.5, 0.04)
 _VERSION_1_NAMES = {"storey": "lateral"}
@@ -88,7 +79,7 @@ _VERSION_1_ADDED = {"reading_fit": (1.0, 0.0)}
 
 
 class Coefficients(Record):
-    version: int = 3
+    version: int = 4
     encoder: EncoderUsed
     alpha: Annotated[float, Field(ge=0, le=1)]
     parts: Annotated[int, Field(ge=1)]
@@ -97,12 +88,15 @@ class Coefficients(Record):
     @model_validator(mode="before")
     @classmethod
     def _from_earlier(cls, fields: Any) -> Any:
-        """Version 2 had no fit for `animals`, and needs nothing."""
-        if not isinstance(fields, dict) or fields.get("version") not in (1, 2):
+        """Version 2 had no fit for `animals`, and needs nothing for that."""
+        if not isinstance(fields, dict) or fields.get("version") not in (1, 2, 3):
             return fields
-        if fields["version"] == 2:
-            return fields | {"version": 3}
-        shapes = Calibration(kinds=_VERSION_1_KINDS, **{key: fields.get(key, []) for key in ("detail", "seen", "fits")})
+        if fields["version"] > 1:
+            media = fields.get("media")
+            keyed = {name: _keyed(name, each) for name, each in media.items()} if isinstance(media, dict) else media
+            return fields | {"version": 4, "media": keyed}
+        own = {key: fields.get(key, []) for key in ("detail", "seen", "fits")}
+        shapes = Calibration(kinds=_VERSION_1_KINDS, **_keyed("shapes", own))
         for fit in shapes.fits.values():
             fit.cues.update({new: fit.cues.pop(old) for old, new in _VERSION_1_NAMES.items() if old in fit.cues})
             fit.cues.update(_VERSION_1_ADDED)
@@ -135,12 +129,13 @@ def fit_name(groups: set[int]) -> str:
     return " ".join(map(str, sorted(groups)))
 
 
-def fingerprint(points: np.ndarray) -> np.ndarray:
-    """A few moments of (P, 3 or 2) points that change with neither their units, origin, orientation nor order."""
-    centred = np.pad(points - points.mean(0), ((0, 0), (0, 3 - points.shape[1])))
-    radii = np.linalg.norm(centred, axis=1)
-    spreads = np.linalg.svd(centred, compute_uv=False) / np.sqrt(len(radii))
-    return np.array([*spreads, *np.quantile(radii, np.linspace(0.1, 0.9, 9))]) / np.sqrt(np.mean(radii**2))
+def _keyed(medium: str, calibration: Any) -> Any:
+    """Up to version 3, `seen` was a list of each object's moments and group."""
+    if not isinstance(calibration, dict):
+        return calibration
+    seen = [_Moments.model_validate(each) for each in calibration.get("seen", [])]
+    keys = [f"{MOMENTS}{medium}:{','.join(map(str, each.fingerprint))}" for each in seen]
+    return calibration | {"seen": {key: each.group for key, each in zip(keys, seen, strict=True)}}
 
 
 def read(path: Path) -> Coefficients:

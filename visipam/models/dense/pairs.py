@@ -13,7 +13,7 @@ from visipam.cache.recent import Recent
 from visipam.device import device
 from visipam.errors import UserError
 from visipam.models import masks
-from visipam.models.dense.coefficients import Medium, fingerprint
+from visipam.models.dense.coefficients import Medium
 from visipam.models.dense.description import Description
 from visipam.models.dense.picture_readings import PictureReadings, angle_between
 from visipam.models.dense.readings import Readings
@@ -57,17 +57,6 @@ class Shown:
         media = [_media.get((each.digest, mask.digest), partial(_medium, each, mask)) for each, mask in pictured]
         return cls(views, min(media, key=("silhouettes", "photos", "pictures").index), found)
 
-    @property
-    def fingerprints(self) -> list[np.ndarray]:
-        """By which a fit knows the objects that it has seen."""
-        return [_prints.get(self.key(side), partial(self._fingerprint, side)) for side in (0, 1)]
-
-    def _fingerprint(self, side: int) -> np.ndarray:
-        if not self.masks:
-            return fingerprint(self.views[side].geometry[0].points)
-        step = int(np.sqrt((mask := self.masks[side].mask).sum() / _MARKED_PIXELS)) + 1
-        return fingerprint(np.argwhere(mask[::step, ::step]))
-
     def subject(self, side: int, angle: float = 0) -> Subject:
         if not self.masks:
             return Subject.of_shape(self.views[side])
@@ -93,7 +82,7 @@ def _medium(picture: Picture, found: ObjectMask) -> Medium:
     return "silhouettes" if plain.mean() >= _FLAT_SHARE else "pictures"
 
 
-_media, _prints = Recent[Medium](64), Recent[np.ndarray](64)
+_media = Recent[Medium](64)
 _subjects, _described, _aligned = Recent[Subject](48), Recent[Description](16), Recent[Alignment](6)
 """So that a dragged marker costs only its own cues."""
 

@@ -7,9 +7,10 @@ networks differ in how much all their features have in common.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from PIL import Image
@@ -19,7 +20,7 @@ from visipam.cache.recent import Recent
 from visipam.errors import UserError
 from visipam.models import masks
 from visipam.models.density import Density
-from visipam.models.protocol import Prediction, Problem
+from visipam.models.protocol import Example, Prediction, Problem
 from visipam.progress import Progress, silent
 from visipam.stimuli.view import View
 from visipam.vision import picture_weights
@@ -34,6 +35,7 @@ SIDE, MARGIN, CELLS = 448, 0.08, 48
 """A crop has the area of a square of so many pixels, and this margin. So many cells span the target's longer side."""
 _ARRAYS = ("cosines", "cover", "box", "pixels")
 _grids: Recent[Tensor] = Recent(64)
+_likenesses: WeakKeyDictionary[Problem, dict[tuple[str, int], Likeness]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +50,30 @@ class Likeness:
     box: np.ndarray
     pixels: np.ndarray
     note: str | None = None
+    _losses: WeakKeyDictionary[Example, dict[bytes, np.ndarray]] = field(default_factory=WeakKeyDictionary)
 
     def chances(self, temperature: float | np.ndarray) -> np.ndarray:
         """(..., M, C), for (...) temperatures."""
         gaps = self.cosines - self.cosines.max(1, keepdims=True)
         weights = np.exp(gaps / np.asarray(temperature)[..., None, None]) * self.cover[self.cover > 0]
         return np.asarray(weights / weights.sum(-1, keepdims=True))
+
+    def losses(self, example: Example, temperatures: np.ndarray) -> np.ndarray:
+        """For each temperature, 2·E|X − Y| − E|X − X′| for the model's X and people's Y, summed over markers.
+
+        Lengths are shares of the target's picture. Every fold asks for the same, so it is kept.
+        """
+        from scipy.spatial.distance import cdist
+
+        known = self._losses.setdefault(example, {})
+        if (key := temperatures.tobytes()) not in known:
+            loss, among = np.zeros(len(temperatures)), cdist(self.pixels, self.pixels).astype(np.float32)
+            every = self.chances(temperatures).round(12).astype(np.float32)  # subnormal numbers multiply slowly
+            for chances, placed in zip(every.swapaxes(0, 1), example.placements, strict=True):
+                if len(placed):
+                    loss += 2 * chances @ cdist(self.pixels, placed).mean(1) - (chances @ among * chances).sum(1)
+            known[key] = loss / max(example.problem.target.size)
+        return known[key]
 
     def answer(self, problem: Problem, temperature: float) -> Prediction:
         masses = np.zeros((len(self.cosines), *self.cover.shape))
@@ -74,26 +94,27 @@ def depth(name: str | Path | None, progress: Progress = silent) -> int:
 def compare_stored(
     problems: Sequence[Problem], name: str | Path | None, layers: Sequence[int], progress: Progress = silent
 ) -> list[list[Likeness]]:
-    """`compare`, kept on disk a layer at a time, unless some photo's object could not be found."""
-    shown = [(each.source.digest, each.target.digest, each.markers.pixels) for each in problems]
-    weights, last = picture_weights.fetch(name, progress), depth(name)
-    common = cache.digest(shown, weights.digest, cache.code_digest(__name__))
-    keys = [cache.digest(common, layer + last + 1 if -last <= layer < 0 else layer) for layer in layers]
-    stored, count = [cache.load("likeness", key) for key in keys], len(problems)
-    if len(whole := [arrays for arrays in stored if arrays is not None]) == len(keys):
-        return [[_read(arrays, n) for n in range(count)] for arrays in whole]
-    found = compare(problems, name, layers, progress)
-    for key, own in zip(keys, found, strict=True):
-        if not any(each.note for each in own):
-            cache.store(
-                "likeness", key, {f"{field} {n}": vars(own[n])[field] for n in range(count) for field in _ARRAYS}
-            )
-    return found
+    """`compare`, kept while each problem lives, and on disk unless some photo's object could not be found."""
+    weights, last = picture_weights.fetch(name, progress).digest, depth(name)
+    wanted = [(weights, layer + last + 1 if -last <= layer < 0 else layer) for layer in layers]
 
+    def key(problem: Problem, layer: tuple[str, int]) -> str:
+        shown = problem.source.digest, problem.target.digest, problem.markers.pixels
+        return cache.digest(shown, layer, cache.code_digest(__name__))
 
-def _read(arrays: cache.Arrays, number: int) -> Likeness:
-    cosines, cover, box, pixels = (arrays[f"{field} {number}"] for field in _ARRAYS)
-    return Likeness(cosines, cover, box, pixels)
+    def stored(problem: Problem, layer: tuple[str, int]) -> bool:
+        own = _likenesses.setdefault(problem, {})
+        if layer not in own and (arrays := cache.load("likeness", key(problem, layer))) is not None:
+            own[layer] = Likeness(arrays["cosines"], arrays["cover"], arrays["box"], arrays["pixels"])
+        return layer in own
+
+    if missing := [problem for problem in problems if not all(stored(problem, layer) for layer in wanted)]:
+        for layer, found in zip(wanted, compare(missing, name, layers, progress), strict=True):
+            for problem, each in zip(missing, found, strict=True):
+                _likenesses[problem][layer] = each
+                if not each.note:
+                    cache.store("likeness", key(problem, layer), {array: vars(each)[array] for array in _ARRAYS})
+    return [[_likenesses[problem][layer] for problem in problems] for layer in wanted]
 
 
 def compare(

@@ -1,6 +1,5 @@
 """Fits `visipam-dense` to a study's responses: on all of them, and without each object and each pair of objects."""
 
-import itertools
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,8 +9,8 @@ import pandas as pd
 
 from visipam import parallel
 from visipam.errors import UserError
-from visipam.evaluation import predictions
-from visipam.models.dense.coefficients import Calibration, Coefficients, EncoderUsed, Fit, Medium, Seen, fit_name
+from visipam.evaluation import folds
+from visipam.models.dense.coefficients import Calibration, Coefficients, EncoderUsed, Fit, Medium, fit_name
 from visipam.models.dense.cues import Evidence
 from visipam.models.dense.pairs import Shown, align, answered
 from visipam.models.protocol import Problem
@@ -22,9 +21,6 @@ from visipam.training.dense.fit import Fitter, Loss
 from visipam.vision import picture_weights
 
 LOSS = Loss(energy=360, penalties=(0.02, 0.06, 0.2, 0.6, 2.0))
-GROUPS = 16
-"""A study with more objects than this holds them out several at a time."""
-_SAME_STIMULUS = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +47,7 @@ class StudyFit:
 
     @property
     def every_fold(self) -> list[set[int]]:
-        groups = sorted({each.group for each in self.base.media[self.medium].seen})
-        return [set(fold) for size in (0, 1, 2) for fold in itertools.combinations(groups, size)]
+        return folds.every_fold(self.base.media[self.medium].seen.values())
 
     def check_whole(self) -> None:
         """That every item can be predicted from others which share no object with it."""
@@ -63,15 +58,15 @@ class StudyFit:
 
     def own_fits(self, dropped: Collection[str] = (), progress: Progress = silent) -> dict[str, Fit]:
         """Those that the study's own items need."""
-        folds = {fit_name(item.groups): item.groups for item in self.items}
-        return self.coefficients(folds.values(), dropped, progress).media[self.medium].fits
+        needed = {fit_name(item.groups): item.groups for item in self.items}
+        return self.coefficients(needed.values(), dropped, progress).media[self.medium].fits
 
     def coefficients(
-        self, folds: Iterable[set[int]], dropped: Collection[str] = (), progress: Progress = silent
+        self, held_out: Iterable[set[int]], dropped: Collection[str] = (), progress: Progress = silent
     ) -> Coefficients:
-        folds, step = list(folds), "Fitting, with each pair of objects held out"
-        found = parallel.each(partial(self.fitter.fit, dropped=dropped), folds, progress, step)
-        fits = {fit_name(fold): fit for fold, fit in zip(folds, found, strict=True) if fit}
+        held_out, step = list(held_out), "Fitting, with each pair of objects held out"
+        found = parallel.each(partial(self.fitter.fit, dropped=dropped), held_out, progress, step)
+        fits = {fit_name(fold): fit for fold, fit in zip(held_out, found, strict=True) if fit}
         fitted = self.base.media[self.medium].model_copy(update={"fits": fits})
         return self.base.model_copy(update={"media": self.base.media | {self.medium: fitted}})
 
@@ -83,7 +78,7 @@ def gather(
     if responses["no_analogy"].all():
         raise UserError("The study has no placements to fit.")
     name = prior.encoder_name(encoder)
-    weights, problems = picture_weights.fetch(name, progress), predictions.problems(study, progress)
+    weights, problems = picture_weights.fetch(name, progress), folds.problems(study, progress)
     shown = [Shown.of(problem, progress) for problem in problems]
     media = [each.medium for each in shown]
     medium = max(dict.fromkeys(media), key=media.count)
@@ -95,45 +90,28 @@ def gather(
         start, kept = Calibration(kinds=split_resemblances(resemblances), fits=start.fits), {}
         prior = prior.model_copy(update={"encoder": EncoderUsed(name=weights.given, digest=weights.digest)})
 
-    objects, rows = _Objects(start), dict(list(responses.groupby(predictions.KEYS)))
-    names = study.items[["source_object", "target_object"]].to_numpy()
+    groups = folds.groups(study)
     asked = {
-        id(problem): (item, pair, tuple(map(objects.group, own, pair.fingerprints)))
-        for item, problem, pair, own in zip(study.items.index, problems, shown, names, strict=True)
+        example.problem: (example, pair, own)
+        for example, pair, own in zip(folds.examples(study, responses, problems), shown, groups.tolist(), strict=True)
         if pair.medium == medium
     }
 
     def looked_at(problem: Problem) -> tuple[Item, TrainingSet]:
-        (item, pair, (source, target)), own = asked[id(problem)], TrainingSet(start)
-        given = [
-            rows.get((item, each), responses.iloc[:0])
-            for each in study.markers["marker"][study.markers["item"] == item]
-        ]
-        answers = [study.to_pixels(problem.target, each[~each["no_analogy"]][["x", "y"]].to_numpy()) for each in given]
-        rates = [each["no_analogy"].astype(float).mean() for each in given]
+        (example, pair, (source, target)), own = asked[problem], TrainingSet(start)
+        answers = example.placements
+        counts = example.refusals + list(map(len, answers))
+        rates = list(example.refusals / np.where(counts, counts, np.nan))
         aligned = replace(align(pair, prior.alpha, prior.parts, name), animals=False)
         evidence = own.add(aligned, problem.markers, answers, rates, (source, target))
         return Item(evidence, {source, target}, aligned.target.places, aligned.target.blur, problem.target.size), own
 
-    found = answered(looked_at, [problem for problem in problems if id(problem) in asked], progress)
+    found = answered(looked_at, list(asked), progress)
     items, training = [item for item, _ in found], TrainingSet.joined([own for _, own in found])
-    base = prior.model_copy(update={"media": kept | {medium: objects.known}})
+    base = prior.model_copy(
+        update={"media": kept | {medium: start.model_copy(update={"seen": folds.seen(study, groups)})}}
+    )
     return StudyFit(study, responses, items, base, medium, Fitter(training, LOSS))
-
-
-class _Objects:
-    """Gives each object a group. Two stimuli are of one object if they share a name or their content."""
-
-    def __init__(self, start: Calibration) -> None:
-        self.known, self._groups = start.model_copy(update={"seen": []}), dict[str, int]()
-
-    def group(self, name: str, mark: np.ndarray) -> int:
-        group = self.known.group_of(mark, _SAME_STIMULUS)
-        if group is None:
-            group = self._groups.get(name, len(self._groups) % GROUPS)
-            self.known.seen.append(Seen(fingerprint=mark.round(4).tolist(), group=group))
-        self._groups.setdefault(name, group)
-        return group
 
 
 def fit_to_people(

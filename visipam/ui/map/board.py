@@ -8,6 +8,7 @@ from functools import partial
 import streamlit as st
 
 from visipam.errors import UserError
+from visipam.evaluation import folds
 from visipam.models import masks
 from visipam.models.card import Choice
 from visipam.models.map_markers import MarkerMap, map_markers
@@ -103,10 +104,10 @@ def _answers(board: Board, own: Marks, progress: Progress) -> list[MarkerMap]:
     views = board.masking.views(places, progress) if board.masking else tuple(side.view for side in board.sides.both)
 
     def answer(choice: Choice) -> MarkerMap:
-        key = "answers", views, places.tobytes(), choice.label
-        return page().answers.get(
-            key, lambda: map_markers(views[0], views[1], places, choice.card, progress=progress, **choice.given)
-        )
+        study, item = board.sides.study, board.sides.item
+        held_out = folds.to_hold_out(choice.model, study, item) if study and item else frozenset()
+        work = partial(map_markers, *views, places, choice.card, progress=progress, held_out=held_out, **choice.given)
+        return page().answers.get(("answers", views, places.tobytes(), choice.label, held_out), work)
 
     return [answer(choice) for choice in board.choices] if len(places) else []
 

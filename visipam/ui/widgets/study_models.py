@@ -88,8 +88,10 @@ def _predicted(study: Study, name: str) -> StudyPredictions | None:
     work = functools.partial(predictions.predict_study, study, name)
     if name in study.recorded:
         return jobs.wait(("predictions", study, name), name, work)
-    if name.startswith(features.PREFIX):
-        return jobs.ready(("predictions", study, name), name, work) if added_models.may_run(name) else None
+    if name.startswith(features.PREFIX) and not added_models.may_run(name):
+        return None
+    if registry.card(name).learns(predictions.task_of(study)):
+        return jobs.ready(("predictions", study, name), name, work)
     # These never see the responses, so a study that is being collected doesn't start them again with each one.
     asked = study.digest, *study.items.index, *study.markers["marker"]
     return jobs.ready(("predictions", asked, name), name, work, gives_way=True)
