@@ -1,3 +1,5 @@
-from visipam.ui.navigation import navigate
+import streamlit as st
 
-navigate()
+from visipam.ui import routes, server
+
+app = st.App(server.show_page, routes=[routes.route()], lifespan=server.lifespan)

@@ -1,9 +1,7 @@
 import streamlit as st
 
 from visipam.ui.home import sections
-from visipam.ui.navigation import guard
 
-guard()
 st.title("Mark a point on a chair. Where is it on a horse?", anchor=False)
 st.write(
     "People answer readily. **visiPAM** (Webb, Fu, Bihl, Holyoak and Lu) predicts their answers: it makes a graph of "

@@ -2,7 +2,6 @@ import streamlit as st
 
 from visipam.errors import UserError
 from visipam.ui.items import views
-from visipam.ui.navigation import guard
 from visipam.ui.session import session
 from visipam.ui.widgets import bound, studies
 from visipam.ui.widgets.results import show_warnings
@@ -10,7 +9,6 @@ from visipam.ui.widgets.study_models import pick_models
 
 VIEWS = {"Item": views.show_item, "Gallery": views.show_gallery, "Table": views.show_listing}
 
-guard()
 study = studies.pick_study()
 st.header("Items", help="What did people do on this item, and what did the model do? Where does it fail worst?")
 with st.sidebar:

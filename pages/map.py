@@ -2,12 +2,10 @@ import streamlit as st
 
 from visipam.stimuli.render import gl_advice
 from visipam.ui.map import modes, objects, saving
-from visipam.ui.navigation import guard
 from visipam.ui.session import session
 from visipam.ui.session.map import MODES, PART_LISTS, SURFACE
 from visipam.ui.widgets.bound import bind
 
-guard()
 state = session().map
 state.begin(session().study)
 

@@ -1,7 +1,6 @@
 import streamlit as st
 
 from visipam.ui.models import explanations, photo_table, sections
-from visipam.ui.navigation import guard
 from visipam.ui.session import session
 from visipam.ui.widgets import bound, studies
 
@@ -14,7 +13,6 @@ SECTIONS = {
     "Why it works": explanations.show,
 }
 
-guard()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.header("Models", help="Which model is closest to people, and is the difference real?", anchor=False)
     against = bound.bind(

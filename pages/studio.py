@@ -1,6 +1,5 @@
 import streamlit as st
 
-from visipam.ui.navigation import guard
 from visipam.ui.session import address, session
 from visipam.ui.studio import actions, bringing, collecting, items, objects, planning, sharing, task
 from visipam.ui.studio.draft import pick_draft
@@ -18,7 +17,6 @@ STEPS = {
 OF_THE_DRAFT = {"Objects": objects.show, "Items": items.show, "Task": task.show}
 OF_A_STUDY = {"Plan": planning.show, "Collect": collecting.show, "Bring data": bringing.show, "Share": sharing.show}
 
-guard()
 st.header("Studio", help="How do I make stimuli and run my own study?")
 actions.finish()
 state = session().studio

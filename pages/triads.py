@@ -1,10 +1,7 @@
 import streamlit as st
 
-from visipam.ui.navigation import guard
 from visipam.ui.triads import answers
 from visipam.ui.triads.problem import edit_problem, pick_problem
-
-guard()
 
 st.title("Triads")
 st.write(

@@ -99,12 +99,12 @@ def serve(home, tmp_path_factory):
     """`with serve("app") as server:` runs a command on a free loopback port, at `server.url`."""
 
     @contextlib.contextmanager
-    def start(*arguments, env=None, python=sys.executable):
+    def start(*arguments, env=None, python=sys.executable, module="visipam", port_option="--port"):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
         log = tmp_path_factory.mktemp("server") / "log.txt"
-        command = [python, "-m", "visipam", *map(str, arguments), "--port", str(port)]
+        command = [python, "-m", module, *map(str, arguments), port_option, str(port)]
         environment = {**os.environ, "STREAMLIT_SERVER_HEADLESS": "true", **(env or {})}
         with log.open("w") as file:
             process = subprocess.Popen(command, env=environment, cwd=log.parent, stdout=file, stderr=file)

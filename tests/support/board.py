@@ -54,7 +54,7 @@ class Board:
     def download(self, label):
         self.page.locator("[data-field=true]").wait_for()  # the last thing that a board waits for
         with self.page.expect_download() as saving:
-            self.page.get_by_test_id("stDownloadButton").get_by_role("button", name=label).first.click()
+            self.page.locator("[class*=st-key-download-]").get_by_role("button", name=label).first.click()
         return Path(saving.value.path()).read_bytes()
 
     def choose(self, label, option):

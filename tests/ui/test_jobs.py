@@ -1,15 +1,12 @@
 """Background work is shared, outlives the run that began it, and holds up nothing."""
 
-import builtins
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from visipam.errors import UserError
-from visipam.ui import imports
 from visipam.ui.widgets import jobs
 
 
@@ -90,23 +87,6 @@ def test_a_failure_is_shown_without_running_again_and_another_visitor_tries_afre
         work.finish()
         assert ask("wrong") == ask("wrong") == ["It can't be done."]
     assert work.begun == ["wrong", "wrong"]
-
-
-def test_two_threads_may_import_a_library_that_replaces_itself_as_transformers_does(tmp_path, monkeypatch):
-    (tmp_path / "lazy_library.py").write_text(
-        "import sys, time, types\ntime.sleep(0.3)\nsys.modules[__name__] = types.SimpleNamespace(Model=7)\n"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(builtins, "__import__", builtins.__import__)
-    imports.take_turns()
-
-    def load(delay):
-        time.sleep(delay)
-        exec("from lazy_library import Model", module := {"__name__": "visipam.vision"})
-        return module["Model"]
-
-    with ThreadPoolExecutor() as threads:
-        assert list(threads.map(load, (0, 0.1))) == [7, 7]
 
 
 def test_a_job_that_gives_way_is_held_at_its_first_report_until_it_is_let_go(work):

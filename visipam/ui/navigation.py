@@ -1,13 +1,10 @@
-"""The app's pages, and the guard that each page calls first."""
-
-import threading
+"""The app's pages, and what is done around each."""
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import StopException
 
 from visipam import paths
 from visipam.errors import UserError
-from visipam.ui import imports, memory
+from visipam.ui import memory
 from visipam.ui.session import address
 from visipam.ui.widgets.feedback import plain, show_error
 
@@ -24,13 +21,11 @@ _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">
 <path d="M5 11 11 5" stroke="#1f2937" stroke-width="2"/><circle cx="4" cy="12" r="4" fill="#e02424"/>
 <rect x="9" y="0" width="7" height="7" fill="#12a150"/></svg>"""
 """Streamlit would fetch a Material icon for the tab from Google."""
-_run = threading.local()
 
 
 def navigate() -> None:
     """Run the page that the URL names. A `UserError` that reaches here is shown as a message."""
     address.begin()
-    imports.take_turns()
     st.set_page_config(layout="wide", page_icon=_ICON)
     folder = paths.bundled("pages")
     pages = [
@@ -44,21 +39,17 @@ def navigate() -> None:
     if address.visit().leaving_for:
         return
     notices = st.empty()
-    _run.navigating = True
     try:
         page.run()
     except UserError as error:
         show_error(error)
     finally:
-        _run.navigating = False
         memory.release_soon()
     if words := address.visit().messages:
-        notices.warning("  \n".join(map(plain, words)), icon=":material/info:")
+        box = notices.container(key="notice" if address.visit().from_link else "refusal")
+        box.warning("  \n".join(map(plain, words)), icon=":material/info:")
     address.write("after")
 
 
 def guard() -> None:
-    """A cold link runs a file in `pages/` without `app.py`; this sets up the navigation if so."""
-    if not getattr(_run, "navigating", False):
-        navigate()
-        raise StopException  # `st.stop` would also drop what the user has done during this run
+    """No longer needed, since a cold link now comes through `navigate`."""

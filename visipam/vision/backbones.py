@@ -1,6 +1,8 @@
 """Networks that transformers defines. Only settings and tensors are read, so no code that comes with them runs."""
 
+import importlib
 import math
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +19,13 @@ from visipam.vision.picture_weights import EncoderWeights
 _CONVOLUTIONAL_PATCH = 16
 _NOT_SHAPE = ("implementation", "auto_map", "quantization_config", "transformers_weights", "name_or_path")
 """The endings of the keys of config.json that can name code or other files."""
+_importing = threading.Lock()
+
+
+def transformers_class(name: str) -> Any:
+    """One thread at a time: transformers replaces its own module as it is imported, and imports the rest when asked."""
+    with _importing:
+        return getattr(importlib.import_module("transformers"), name)
 
 
 def standardised(pixels: Tensor, colours: Colours = IMAGENET) -> Tensor:
@@ -60,9 +69,7 @@ class Backbone:
     """A layer is a transformer's block, read through its last LayerNorm, or a convolutional network's stage."""
 
     def __init__(self, weights: EncoderWeights, kind: Architecture) -> None:
-        import transformers
-
-        network = getattr(transformers, kind.network)
+        network = transformers_class(kind.network)
 
         def configure(stored: dict) -> Any:
             return network.config_class(**{**stored.get("vision_config", stored), **kind.settings})

@@ -1,6 +1,7 @@
 """Masks of a photo from points on it: SAM 2.1 through transformers, at a size that a processor can afford."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 from visipam import cache
 from visipam.cache.memory import Memo
 from visipam.device import device as default_device
-from visipam.vision.backbones import read_network, standardised
+from visipam.vision.backbones import read_network, standardised, transformers_class
 from visipam.vision.picture_weights import EncoderWeights
 from visipam.vision.pictures import fastest_dtype
 
@@ -29,15 +30,15 @@ class Proposals:
 
 class Segmenter:
     def __init__(self, weights: EncoderWeights, device: torch.device, dtype: torch.dtype, side: int = SIDE) -> None:
-        from transformers import Sam2Config, Sam2Model
+        network = transformers_class("Sam2Model")
 
-        def resized(stored: dict) -> Sam2Config:
+        def resized(stored: dict) -> Any:
             parts = {key: stored[key] for key in ("vision_config", "prompt_encoder_config", "mask_decoder_config")}
             parts["prompt_encoder_config"]["image_size"] = side
             parts["vision_config"]["backbone_feature_sizes"] = [[side // stride] * 2 for stride in (4, 8, 16)]
-            return Sam2Config(**parts)
+            return network.config_class(**parts)
 
-        self._network = read_network(weights, Sam2Model, resized).to(device)
+        self._network = read_network(weights, network, resized).to(device)
         self._network.vision_encoder.to(dtype)
         self._side, self._device, self._dtype = side, device, dtype
         self._digest = (weights.digest, side, device.type, str(dtype))

@@ -7,6 +7,7 @@
   const id = (name) => `[data-testid=${name}]`;
   const typed = (e) => e.querySelector("input, textarea").value;
   const chosen = (selector) => (e) => [...new Set(all(selector, e).map(text))].join(" | ");
+  const DOWNLOAD = "[class*=st-key-download-]";
   const KINDS = {
     select: [id("stSelectbox"), typed],
     multiselect: [id("stMultiSelect"), chosen("[data-tag]")],
@@ -19,8 +20,8 @@
     number: [id("stNumberInput"), typed],
     text: [`${id("stTextInput")}, ${id("stTextArea")}`, typed],
     list: ["nav select", (e) => e.value],
-    button: [`${id("stButton")}, ${id("stPageLink")}, nav > button.previous, nav > button.next, .readings button`],
-    download: [id("stDownloadButton")],
+    button: [`${id("stButton")}:not(${DOWNLOAD} *), ${id("stPageLink")}, nav > button.previous, nav > button.next, .readings button`],
+    download: [`${DOWNLOAD} ${id("stButton")}`],
     opener: [`summary, ${id("stPopoverButton")}`],
     upload: [id("stFileUploader")],
     table: [id("stDataFrame")],

@@ -6,9 +6,9 @@ were chosen on dogs, cows and sheep.
 """
 
 import numpy as np
+import torch
 from PIL import Image
 from scipy import ndimage
-from torch.nn.functional import normalize
 
 from visipam import cache
 from visipam.cache.memory import Memo
@@ -90,7 +90,7 @@ def _described(pixels: np.ndarray, guide: EncoderWeights) -> np.ndarray:
     encoder = load_encoder(guide.given)
     crop = Window.of((0, 0, pixels.shape[1], pixels.shape[0]), _PATCHES).crop(pixels, encoder.patch)
     key = cache.digest(crop, encoder.digest)
-    return _tokens.get(key, lambda: normalize(encode(crop, encoder, (-1,)), dim=-1).numpy())
+    return _tokens.get(key, lambda: torch.nn.functional.normalize(encode(crop, encoder, (-1,)), dim=-1).numpy())
 
 
 def _rough(tokens: np.ndarray, seeds: np.ndarray, avoided: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ _DOT_PX = 5
 def with_aside(picture: Picture, depth: np.ndarray, shape: Shape, aside: Aside, camera: Camera) -> Picture:
     """`depth` is the shape's own, which hides what lies behind it."""
     from scipy import ndimage
-    from trimesh.intersections import slice_faces_plane
+    from trimesh import intersections
 
     vertices = shape.to_canonical(aside.vertices)
     dots = vertices[camera.depth(vertices) > scene.NEAR]
@@ -28,7 +28,9 @@ def with_aside(picture: Picture, depth: np.ndarray, shape: Shape, aside: Aside, 
     nearest = ndimage.minimum_filter(nearest, _DOT_PX)
     if aside.faces is not None:  # a floor may run on behind the camera
         ahead = -camera.axes[2]
-        vertices, faces, _ = slice_faces_plane(vertices, aside.faces, ahead, camera.position + scene.NEAR * ahead)
+        vertices, faces, _ = intersections.slice_faces_plane(
+            vertices, aside.faces, ahead, camera.position + scene.NEAR * ahead
+        )
         if len(faces):
             nearest = np.minimum(nearest, zbuffer.nearest(Surface(vertices, faces), camera)[0])
     wash = _OPACITY * (nearest < depth)[..., None]

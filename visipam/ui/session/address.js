@@ -16,6 +16,7 @@ function listen(bar) {
 export default function ({ data }) {
   // A server that was started again has a new session, which only the address can fill.
   if ((bar.token ??= data.token) !== data.token) return location.reload();
+  bar.offers = data.offers;
   const here = location.pathname.split("/").at(-1) || "home";
   if (data.number <= bar.number || here !== data.on) return;
   const address = `./${data.page === "home" ? "" : data.page}${data.query && "?"}${data.query}`;

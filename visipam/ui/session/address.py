@@ -14,17 +14,13 @@ from urllib.parse import parse_qs, urlencode
 from weakref import WeakValueDictionary
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from visipam.ui import memory
-from visipam.ui.session.model import Session, kept, session, streamlit_state
+from visipam.ui import internals, memory
+from visipam.ui.routes import Offers
+from visipam.ui.session.model import Session, kept, session
 
 _JS = "".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("address.js", "clicks.js"))
-_CSS = """
-[class*="st-key-address-"] {
-    display: none;
-}
-"""
+_CSS = Path(__file__).with_name("page.css").read_text("utf-8")
 Arguments = ParamSpec("Arguments")
 _by_token: WeakValueDictionary[str, Session] = WeakValueDictionary()
 """Streamlit keeps a closed tab's session for two minutes, which is when a reload may take it over."""
@@ -75,23 +71,25 @@ def go_to(page: str) -> None:
 
 def begin() -> None:
     """First in each run, since a newer click may stop it at any call of Streamlit's."""
-    context, now = get_script_run_ctx(), visit()
+    now = visit()
     if now.token not in _by_token and now.page is None:
         if before := _by_token.pop(str(st.context.cookies.get("visipam-tab")), None):
-            streamlit_state()[Session.__qualname__] = before
+            internals.streamlit_state()[Session.__qualname__] = before
         _by_token[now.token] = session()
     now.runs, now.lacking, now.waiting = now.runs + 1, [], False
-    if context and context.is_history_navigation:
-        now.unread = context.query_string
+    if internals.came_by_history():
+        now.unread = internals.query_string()
 
 
 def read(page: str) -> None:
     """The menu's links have no query, and leave the session as it is."""
-    context, now = get_script_run_ctx(), visit()
+    now = visit()
     if now.unread is None and page == now.page:
         return
-    query = now.unread if now.unread is not None else (context and context.query_string) or None
+    query = now.unread if now.unread is not None else internals.query_string() or None
     asked_for = now.leaving_for == page
+    if page != now.page:
+        kept(Offers).handlers.clear()
     now.page, now.unread, now.leaving_for, now.arrivals = page, None, None, now.arrivals + 1
     now.from_link, now.notices = query is not None and not asked_for, []
     if query is not None and not asked_for:
@@ -104,6 +102,7 @@ def write(place: str) -> None:
     page = now.leaving_for or now.page or "home"
     data = {
         "token": now.token,
+        "offers": kept(Offers).url,
         "number": next(now.writes),
         "arrival": now.arrivals,
         "run": now.runs,
@@ -122,8 +121,7 @@ def fragment(show: Callable[Arguments, None]) -> Callable[Arguments, Any]:
 
     @functools.wraps(show)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
-        context = get_script_run_ctx()
-        visit().runs += bool(context and context.fragment_ids_this_run)
+        visit().runs += internals.in_fragment_run()
         show(*arguments, **options)
         write(show.__name__)
         memory.release_soon()

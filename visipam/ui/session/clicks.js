@@ -1,8 +1,9 @@
 
-// Two clicks that Streamlit would misread, on any page. This is joined to address.js, which calls `pageDrawn`.
+// Clicks that Streamlit would misread or lose, on any page. This is joined to address.js, which calls `pageDrawn`.
 function guardClicks(bar) {
   const keyOf = (element) => element.closest("[class*=st-key-]")?.className.match(/st-key-\S+/)[0];
-  let typed = false, firstKey = null, retry = null;
+  const downloading = new Set();
+  let typed = false, firstKey = null;
 
   bar.pageDrawn = () => (typed = false);
   const edited = new WeakSet();
@@ -19,18 +20,43 @@ function guardClicks(bar) {
   }, true);
 
   addEventListener("click", (event) => {
-    const button = event.target.closest?.("[data-testid=stButton], [data-testid=stDownloadButton]");
-    const key = button && keyOf(button);
+    const button = event.target.closest?.("[data-testid=stButton] button");
+    if (!button) return;
     // The second half of a double click must not reach a button that has moved into the first one's place.
-    const strayed = event.detail > 1 && key !== firstKey;
-    if (event.detail === 1) firstKey = key;
-    // A download is made by the run that drew its button. Until the page has taken in the last change, that would give
-    // the old file, or none: Streamlit forgets a run's downloads when the next ends. So the click is made again.
-    const early = key && button.dataset.testid === "stDownloadButton" && (typed || button.closest("[data-stale=true]"));
-    if (early) {
-      clearTimeout(retry);
-      retry = setTimeout(() => document.querySelector(`.${CSS.escape(key)} button`)?.click(), 150);
-    }
-    if (button && (strayed || early)) event.stopPropagation();
+    const strayed = event.detail > 1 && keyOf(button) !== firstKey;
+    if (event.detail === 1) firstKey = keyOf(button);
+    const file = button.closest("[class*=st-key-download-]")?.className.match(/st-key-(download-[0-9a-f]{12})/)?.[1];
+    if (strayed || file) event.stopPropagation();
+    if (file && !strayed && !downloading.has(file)) download(file, button);
   }, true);
+
+  // See widgets/downloads.py. Until the page has taken in the last change, the server would make the old file.
+  async function download(name, button) {
+    downloading.add(name);
+    button.ariaBusy = "true";
+    document.querySelector(".visipam-failure")?.remove();
+    try {
+      while (typed || document.querySelector(`.st-key-${name} [data-stale=true]`)) {
+        await new Promise((resume) => setTimeout(resume, 100));
+      }
+      const response = await fetch(`${bar.offers}/${name}`, { method: "POST", body: "null" });
+      if (response.status === 500) return fail("The window in which visiPAM was started says why.");
+      if (!response.ok) return fail(await response.text());
+      const href = URL.createObjectURL(await response.blob());
+      const file = decodeURIComponent(response.headers.get("X-File-Name"));
+      Object.assign(document.createElement("a"), { href, download: file }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    } catch {
+      fail("visiPAM does not answer. Is it still running?");
+    } finally {
+      downloading.delete(name);
+      button.ariaBusy = null;
+    }
+  }
+
+  function fail(why) {
+    const note = { className: "visipam-failure", role: "alert", textContent: `The file was not saved. ${why}` };
+    const shown = document.body.appendChild(Object.assign(document.createElement("div"), note));
+    addEventListener("pointerdown", () => shown.remove(), { once: true });
+  }
 }

@@ -3,10 +3,8 @@
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
 
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-
+from visipam.ui.internals import streamlit_state
 from visipam.ui.session.items import ItemsPage
 from visipam.ui.session.map import HomePage, MapPage
 from visipam.ui.session.models import ModelsPage
@@ -68,13 +66,6 @@ class Session:
 
     def part_of(self, page: str) -> Part | None:
         return getattr(self, page, None)
-
-
-def streamlit_state() -> Any:
-    """`st.session_state`, but that a newer click can't stop the run at each access, and so cut a change in half."""
-    context = get_script_run_ctx()
-    assert context is not None, "only a page's run or its callbacks have a session"
-    return context.session_state._state
 
 
 def kept(kind: type[Value]) -> Value:

@@ -4,7 +4,7 @@ import functools
 from dataclasses import replace
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from visipam.cache.memory import memoized
 from visipam.errors import UserError

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, get_args
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from visipam.errors import UserError
 from visipam.stimuli import files, orientation

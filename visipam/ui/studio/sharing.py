@@ -3,7 +3,7 @@
 import io
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from visipam.progress import Progress
 from visipam.study import archive

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from visipam.cache.memory import memoized
 from visipam.errors import UserError

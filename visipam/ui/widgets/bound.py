@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from visipam import cache
 from visipam.errors import UserError
+from visipam.ui.internals import streamlit_state
 from visipam.ui.session.address import notify, visit
-from visipam.ui.session.model import kept, streamlit_state
+from visipam.ui.session.model import kept
 from visipam.ui.session.part import Part
 
 _BY_INDEX = ("selectbox", "radio")
@@ -89,7 +89,7 @@ def control(
     return value
 
 
-def tabs(part: Part, field: str, names: Iterable[str]) -> tuple[str, DeltaGenerator]:
+def tabs(part: Part, field: str, names: Iterable[str]) -> tuple[str, Any]:
     """The open tab's name, and its container."""
     names = list(names)
     name = one_of(field, getattr(part, field), part.default(field), names)

@@ -23,7 +23,7 @@ from visipam.models.map_markers import MarkerMap, correspondence_field
 from visipam.plots.glyphs import outline
 from visipam.plots.panels import Panel, Pin, jpeg, png_url
 from visipam.stimuli.view import View
-from visipam.ui.session.model import streamlit_state
+from visipam.ui.internals import streamlit_state
 from visipam.ui.widgets import bound, direct
 from visipam.ui.widgets.media import serve
 

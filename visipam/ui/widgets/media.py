@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import streamlit as st
-from streamlit import runtime
+
+from visipam.ui import internals, routes
 
 
 def serve(data: bytes, slot: str, mimetype: str = "application/octet-stream") -> str:
     """An address named by the content, so that the browser fetches it once and not on every rerun."""
-    base = st.get_option("server.baseUrlPath").strip("/")
-    return (base and f"/{base}") + runtime.get_instance().media_file_mgr.add(data, mimetype, slot)
+    return routes.base_path() + internals.media_path(data, mimetype, slot)
 
 
 def serve_arrays(arrays: Mapping[str, np.ndarray], slot: str) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def show_warnings(warnings: Sequence[str]) -> None:
 
 @contextlib.contextmanager
 def errors_here() -> Iterator[None]:
-    """Show a `UserError` in the current column. The page's own guard would put it at the foot, out of sight."""
+    """Show a `UserError` in the current column. Otherwise it would be at the page's foot, out of sight."""
     try:
         yield
     except UserError as error:
