@@ -1,9 +1,9 @@
-"""Free markers beside nearest neighbour, by the percentage of correct keypoints (PCK)."""
+"""Free markers beside nearest neighbour and DIY-SC, by the percentage of correct keypoints (PCK)."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise, permutations
 
 import numpy as np
 import pandas as pd
@@ -13,25 +13,33 @@ from visipam.datasets.photo_pairs import Columns, PhotoPair, pairs_digest, sampl
 from visipam.datasets.photos import Instance
 from visipam.errors import UserError
 from visipam.evaluation.benchmarks.photos.intervals import PhotoBootstrap
+from visipam.models.card import Choice
+from visipam.models.protocol import Model, Problem
 from visipam.progress import Progress, silent
-from visipam.vision.picture_weights import EncoderWeights
+from visipam.stimuli.view import Markers, View
 
 PAIRS, _RUN = 250, 10
 TOLERANCE = 0.1
 """Of the longer side of the target object's box."""
+PHOTOS_A_SET, DEVELOPMENT_SETS = 6, ("duck", "winebottle")
+"""So many of a PF-WILLOW set are scored. Settings were chosen on these categories."""
 BINS = (0, 0.1, 0.2, 0.4, 0.6, 1)
-Answered = dict[str, tuple[list[PhotoPair], list[cache.Arrays]]]
-"""By column: the pairs, and what `answer` gave for each."""
+OURS, NEAREST, PEER = "Ours", "Nearest neighbour", "DIY-SC"
+_NAMES = {OURS: "visipam-dense", NEAREST: "nearest-neighbour", PEER: "diy-sc"}
+_GAINS = {NEAREST: ("gain", "Our gain"), PEER: ("gain-over-diy-sc", "Our gain over DIY-SC")}
+Answered = dict[str, dict[str, list[cache.Arrays]]]
+"""By model and column, what `answer` gave for each pair."""
 
 
-def answer_all(
-    instances: Sequence[Instance], columns: Columns, encoder: EncoderWeights, progress: Progress = silent
-) -> Answered:
-    work = partial(answer, encoder=encoder)
-    return {
-        column: (pairs, parallel.each(work, pairs, progress, f"Mapping free markers: {column}", _RUN))
-        for column, pairs in chosen_pairs(instances, columns).items()
-    }
+def answer_all(columns: Columns, models: Mapping[str, Choice], progress: Progress = silent) -> Answered:
+    answered = {}
+    for label, choice in models.items():
+        work = partial(answer, model=choice.model, digest=choice.digest(progress))
+        answered[label] = {
+            column: parallel.each(work, pairs, progress, f"{label}: {column}", _RUN)
+            for column, pairs in columns.items()
+        }
+    return answered
 
 
 def chosen_pairs(instances: Sequence[Instance], columns: Columns) -> Columns:
@@ -43,41 +51,47 @@ def chosen_pairs(instances: Sequence[Instance], columns: Columns) -> Columns:
     return {column: sample(pairs, PAIRS) for column, pairs in alone.items() if pairs}
 
 
-def answer(pair: PhotoPair, encoder: EncoderWeights) -> cache.Arrays:
-    """Every source keypoint is a marker. `nearest` and `ours` say which of the shared ones were put right, by nearest
-    neighbour and by our model on the same masks and tokens. `chance` is our "no analogy", and `absent` the truth."""
+def sets(instances: Sequence[Instance], development: bool = False) -> Columns:
+    """All ordered pairs among the first photos of each PF-WILLOW set, with a column for each category."""
+    columns: Columns = {}
+    willow = [one for one in instances if one.photo.with_suffix(".mat").is_file()]
+    for _, photos in groupby(willow, lambda one: one.photo.parent):
+        first = list(photos)[:PHOTOS_A_SET]
+        chosen_on = first[0].category in DEVELOPMENT_SETS
+        pairs = [PhotoPair(a, b, a.names) for a, b in permutations(first, 2) if a.photo_digest != b.photo_digest]
+        if pairs and (chosen_on or not development):
+            columns.setdefault(f"{first[0].category}s{' (development)' if chosen_on else ''}", []).extend(pairs)
+    if not columns:
+        raise UserError(f"There is no PF-WILLOW set{' of ducks or bottles' if development else ''} among these photos.")
+    return columns
+
+
+def answer(pair: PhotoPair, model: Model, digest: str) -> cache.Arrays:
+    """Every source keypoint is a marker. `right` says which of the shared ones were put right. `chance` is the model's
+    "no analogy", and `absent` the truth."""
 
     def compute() -> cache.Arrays:
-        from visipam.models.dense import DenseModel
-        from visipam.models.protocol import Problem
-        from visipam.stimuli.view import Markers, View
-
-        markers, shared = Markers(pair.source.points), pair.parts_of(pair.source)
-        problem = Problem(View.of(pair.source.picture()), View.of(pair.target.picture()), markers)
-        answering = DenseModel("fitted", "photos", encoder=encoder.given).answering(problem)
-        ours, truth = answering.predict(markers), pair.target.points[pair.parts_of(pair.target)]
-        found = np.stack([answering.nearest_neighbours(markers), ours.markers.pixels])[:, shared]
-        nearest, right = np.linalg.norm(found - truth, axis=2) <= TOLERANCE * pair.target.size.max()
+        problem = Problem(View.of(pair.source.picture()), View.of(pair.target.picture()), Markers(pair.source.points))
+        found, truth = model.predict([problem])[0], pair.target.points[pair.parts_of(pair.target)]
+        errors = np.linalg.norm(found.markers.pixels[pair.parts_of(pair.source)] - truth, axis=1)
         absent = ~np.isin(pair.source.names, pair.names)
-        chance = np.full(len(absent), np.nan) if ours.no_analogy is None else ours.no_analogy
-        return {"nearest": nearest, "ours": right, "chance": chance, "absent": absent}
+        chance = np.full(len(absent), np.nan) if found.no_analogy is None else found.no_analogy
+        return {"right": errors <= TOLERANCE * pair.target.size.max(), "chance": chance, "absent": absent}
 
-    return cache.cached("photo-pck", (pairs_digest([pair]), encoder.with_training), compute)
+    return cache.cached("photo-pck", (pairs_digest([pair]), digest), compute)
 
 
-def pck(answered: Answered) -> pd.DataFrame:
-    """A row for each model and column."""
+def pck(columns: Columns, answered: Answered) -> pd.DataFrame:
+    """A row for each model and column, and for our gain over each of the others."""
     rows = []
-    for column, (pairs, answers) in answered.items():
+    for column, pairs in columns.items():
         bootstrap = PhotoBootstrap(pairs)
-        nearest, ours = (np.array([each[model].sum() for each in answers]) for model in ("nearest", "ours"))
-        for model, label, counts in (
-            ("nearest-neighbour", "Nearest neighbour", nearest),
-            ("visipam-dense", "Ours", ours),
-            ("gain", "Our gain", ours - nearest),
-        ):
+        right = {label: np.array([each["right"].sum() for each in own[column]]) for label, own in answered.items()}
+        counts = {(_NAMES[label], label): each for label, each in right.items()}
+        counts |= {_GAINS[label]: right[OURS] - each for label, each in right.items() if label != OURS}
+        for (model, label), each in counts.items():
             sizes = {"column": column, "pairs": len(pairs), "photos": bootstrap.photos}
-            rows.append({"model": model, "label": label, **sizes, **bootstrap.percent(counts)})
+            rows.append({"model": model, "label": label, **sizes, **bootstrap.percent(each)})
     return pd.DataFrame(rows)
 
 
@@ -85,7 +99,7 @@ def calibration(answered: Answered) -> pd.DataFrame:
     """By column and range of "no analogy": the `markers`, their mean `predicted` chance, and the share `absent`."""
     rows = pd.concat(
         pd.DataFrame({"column": column, "predicted": each["chance"], "absent": each["absent"]})
-        for column, (_, answers) in answered.items()
+        for column, answers in answered[OURS].items()
         for each in answers
     ).dropna()
     ranges = pd.cut(rows["predicted"], BINS, labels=[f"{low:g} to {high:g}" for low, high in pairwise(BINS)])
