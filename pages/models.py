@@ -1,6 +1,6 @@
 import streamlit as st
 
-from visipam.ui.models import explanations, photo_table, sections
+from visipam.ui.models import explanations, photo_table, sections, tangrams
 from visipam.ui.session import session
 from visipam.ui.widgets import bound, studies
 
@@ -20,13 +20,15 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         session().models,
         "against",
         "Against",
-        ["People", "Photos"],
+        ["People", "Photos", "Tangrams"],
         required=True,
         label_visibility="collapsed",
     )
 
 if against == "Photos":
     photo_table.show()
+elif against == "Tangrams":
+    tangrams.show()
 elif comparison := sections.pick_comparison(studies.pick_study()):
     score = sections.pick_score(comparison)
     view, tab = bound.tabs(session().models, "view", SECTIONS)

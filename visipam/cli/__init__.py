@@ -12,7 +12,7 @@ from visipam.errors import UserError
 
 COMMANDS = ("app", "stats", "evaluate", "explain", "questions", "map", "match", "render", "smerf", "study", "collect")
 GROUPS = {
-    "benchmark": ("Score the models on labelled shapes or photos.", ("shapes", "photos")),
+    "benchmark": ("Score the models on labelled shapes, photos or tangrams.", ("shapes", "photos", "tangrams")),
     "train": ("Train an encoder or a rival, or fit a model.", ("dgcnn", "ssmn", "bearings", "body-map", "dense")),
 }
 

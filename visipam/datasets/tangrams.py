@@ -20,7 +20,7 @@ from visipam import paths
 from visipam.errors import UserError
 from visipam.stimuli.picture import Picture
 
-Half = Literal["development", "report-only", "all"]
+Half = Literal["report-only", "development", "all"]
 SIDE, _MARGIN = 448, 32
 """A silhouette is centred on a square picture, in pixels."""
 ALIKE, ASKED = 0.2, 3
@@ -45,6 +45,10 @@ class Tangram:
     @property
     def centres(self) -> np.ndarray:
         return np.array([piece.mean(0) for piece in self.pieces])
+
+    @property
+    def usual_names(self) -> list[str]:
+        return [Counter(piece).most_common(1)[0][0] for piece in zip(*self.names, strict=True)]
 
     @property
     def box(self) -> tuple[np.ndarray, np.ndarray]:
@@ -82,6 +86,10 @@ class Pair(NamedTuple):
     asked: np.ndarray
     right: np.ndarray
 
+    def is_right(self, answers: np.ndarray) -> np.ndarray:
+        """Of (asked, 2) pixels on the target."""
+        return np.asarray(self.right[np.arange(len(answers)), self.target.nearest_piece(answers)])
+
 
 def word(name: str) -> str:
     """A piece's name reduced to its last word, in the singular."""
@@ -110,15 +118,20 @@ def pairs(tangrams: Sequence[Tangram]) -> list[Pair]:
         asked = np.flatnonzero(alike.max(1) >= ALIKE)
         if len(asked) >= ASKED:
             found.append(Pair(source, target, asked, counts_as_right(alike[asked])))
+    if not found:
+        raise UserError("No two of these tangrams have three pieces that people named alike.")
     return found
 
 
+def default_folder() -> Path:
+    return (paths.reference_data() or paths.data_dir()) / "tangrams"
+
+
 def read(folder: Path | None = None, half: Half = "all") -> list[Tangram]:
-    """The tangrams of one half, in the order of their names. The default folder is VISIPAM_DATA/tangrams."""
-    data = paths.reference_data()
-    folder = folder or (data and data / "tangrams")
-    if folder is None or not (folder / "dense.json").is_file():
-        raise UserError("Name a folder with KiloGram's dense.json and tangrams-svg, or make it VISIPAM_DATA/tangrams.")
+    """The tangrams of one half, in the order of their names."""
+    folder = folder or default_folder()
+    if not (folder / "dense.json").is_file():
+        raise UserError(f"{folder} must hold dense.json and tangrams-svg, from github.com/lil-lab/kilogram.")
     try:
         named = {
             name: [[word(person["part"][str(piece)]) for piece in range(1, 8)] for person in entry["annotations"]]

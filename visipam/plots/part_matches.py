@@ -17,25 +17,34 @@ def part_matches(
     pictures: Sequence[Picture], points: Sequence[np.ndarray], names: Sequence[str], given: np.ndarray
 ) -> go.Figure:
     """Both sides' (N, 2) points are in the order of `names`, and target part k was given the name `given[k]`."""
-    figure, left, places = go.Figure(), 0.0, []
+    crops, places = [], []
     for picture, own in zip(pictures, points, strict=True):
         reach = max(_MARGIN * np.ptp(own, axis=0).max(), 16)
         x0, y0 = corner = (own.min(0) - reach).clip(0).astype(int)
         x1, y1 = (own.max(0) + reach).astype(int)
-        crop = Picture(picture.pixels[y0:y1, x0:x1])
-        width, height = crop.size
+        crops.append(Picture(picture.pixels[y0:y1, x0:x1]))
+        places.append(own - corner)
+    words = [(names[taken], f"{name}, taken for {names[taken]}") for name, taken in zip(names, given, strict=True)]
+    return joined(crops, [places[0][given], places[1]], given == np.arange(len(given)), words)
+
+
+def joined(
+    pictures: Sequence[Picture], points: Sequence[np.ndarray], right: np.ndarray, words: Sequence[tuple[str, str]]
+) -> go.Figure:
+    """N lines between both sides' (N, 2) points. `words` are shown on pointing at either end."""
+    figure, left, places = go.Figure(), 0.0, []
+    for picture, own in zip(pictures, points, strict=True):
+        width, height = picture.size
         box = {"x": left, "y": 0, "sizex": width / height, "sizey": 1, "xref": "x", "yref": "y", "sizing": "stretch"}
-        figure.add_layout_image(source=data_url(jpeg(crop), "image/jpeg"), layer="below", **box)
-        places.append((own - corner) / height + (left, 0))
+        figure.add_layout_image(source=data_url(jpeg(picture), "image/jpeg"), layer="below", **box)
+        places.append(own / height + (left, 0))
         left += width / height + _GAP
-    right = given == np.arange(len(given))
     for name, chosen, color, dash, symbol in (
         ("Right", right, SERIES[4], "solid", "circle"),
         ("Wrong", ~right, SERIES[5], "dash", "diamond"),
     ):
         parts = np.flatnonzero(chosen).tolist()
-        ends = np.stack([places[0][given[parts]], places[1][parts], np.full((len(parts), 2), np.nan)], 1)
-        words = [(names[given[part]], f"{names[part]}, taken for {names[given[part]]}", "") for part in parts]
+        ends = np.stack([places[0][parts], places[1][parts], np.full((len(parts), 2), np.nan)], 1)
         figure.add_scatter(
             x=ends[..., 0].ravel(),
             y=ends[..., 1].ravel(),
@@ -43,7 +52,7 @@ def part_matches(
             mode="lines+markers",
             line={"color": color, "dash": dash, "width": 2},
             marker={"size": 10, "symbol": symbol, "line": {"color": INK, "width": 1}},
-            hovertext=[escaped(text) for three in words for text in three],
+            hovertext=[escaped(text) for part in parts for text in (*words[part], "")],
             hoverinfo="text",
         )
     figure.update_xaxes(range=[0, left - _GAP], visible=False, constrain="domain")

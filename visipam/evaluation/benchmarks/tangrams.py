@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from visipam import cache
 from visipam.datasets.tangrams import Pair, counts_as_right, likeness
-from visipam.errors import UserError
 from visipam.evaluation.benchmarks.pair_intervals import PairBootstrap
+from visipam.models.card import Choice
 from visipam.models.protocol import Model, Problem
 from visipam.progress import Progress, silent
 from visipam.stimuli.view import Markers, View
@@ -23,16 +24,20 @@ def answers(model: Model, pairs: Sequence[Pair], progress: Progress = silent) ->
     return [each.markers.pixels for each in model.predict(problems, progress)]
 
 
+def stored_answers(choice: Choice, pairs: Sequence[Pair], progress: Progress = silent) -> list[np.ndarray]:
+    """`answers`, kept on disk."""
+    key = choice.digest(progress), [(a.pieces, b.pieces, asked) for a, b, asked, _ in pairs]
+    found = cache.cached("tangrams", key, lambda: {"pixels": np.concatenate(answers(choice.model, pairs, progress))})
+    return np.split(found["pixels"], np.cumsum([len(pair.asked) for pair in pairs])[:-1])
+
+
 def right(pairs: Sequence[Pair], answered: Sequence[np.ndarray]) -> np.ndarray:
     """How many of each pair's answers are right."""
-    chosen = (pair.target.nearest_piece(points) for pair, points in zip(pairs, answered, strict=True))
-    return np.array([_hits(pair.right, pieces) for pair, pieces in zip(pairs, chosen, strict=True)])
+    return np.array([pair.is_right(points).sum() for pair, points in zip(pairs, answered, strict=True)])
 
 
 def table(pairs: Sequence[Pair], answered: Mapping[str, Sequence[np.ndarray]]) -> pd.DataFrame:
     """A row for each model and each reference: the `percent` right, and its gain over the box, with 95% intervals."""
-    if not pairs:
-        raise UserError("No two of these tangrams have three pieces that people named alike.")
     counts = {name: right(pairs, each) for name, each in answered.items()} | {
         CHANCE: np.array([pair.right.mean(1).sum() for pair in pairs]),
         BOX: right(pairs, [_in_box(pair) for pair in pairs]),
@@ -46,10 +51,6 @@ def table(pairs: Sequence[Pair], answered: Mapping[str, Sequence[np.ndarray]]) -
     return pd.DataFrame(rows).assign(pairs=len(pairs), tangrams=bootstrap.objects)
 
 
-def _hits(counted: np.ndarray, pieces: np.ndarray) -> int:
-    return int(counted[np.arange(len(pieces)), pieces].sum())
-
-
 def _in_box(pair: Pair) -> np.ndarray:
     (corner, size), (new_corner, new_size) = pair.source.box, pair.target.box
     return np.asarray((pair.source.centres[pair.asked] - corner) / size * new_size + new_corner)
@@ -58,4 +59,4 @@ def _in_box(pair: Pair) -> np.ndarray:
 def _halves(pair: Pair) -> int:
     """One half of the people choose the piece that they named most alike, and the other half's names score it."""
     choosing, scoring = (likeness(pair.source, pair.target, slice(first, None, 2))[pair.asked] for first in (0, 1))
-    return _hits(counts_as_right(scoring), choosing.argmax(1))
+    return int(counts_as_right(scoring)[np.arange(len(scoring)), choosing.argmax(1)].sum())

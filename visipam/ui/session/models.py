@@ -21,10 +21,13 @@ class ModelsPage(Part):
     refitting: bool = False
 
     comparison: str | None = None
-    """This and the rest are for the photos."""
+    """This and the next three are for the photos."""
     matcher: str | None = None
     browse: str = "Successes"
     pair: int = 1
+
+    tangram_model: str | None = None
+    half: str = "report-only"
 
     def stop_sweep(self) -> None:
         """Another sweep may take minutes, so it waits to be asked for."""
