@@ -1,23 +1,14 @@
 import streamlit as st
 
+from visipam.analysis import notes
 from visipam.ui.navigation import guard
 from visipam.ui.session import session
-from visipam.ui.statistics import checks, effects, people, saving, shown
+from visipam.ui.statistics import participants, saving, sections, shown
 from visipam.ui.widgets import bound, studies
 from visipam.ui.widgets.results import show_warnings
 from visipam.ui.widgets.study_models import pick_models
 
-SECTIONS = {
-    "Effects": effects.show_effects,
-    "Location": effects.show_location,
-    "People": people.show_people,
-    "Exclusions": checks.show_exclusions,
-    "Clusters": checks.show_clusters,
-    "Item by item": checks.show_items,
-    "Objects and power": effects.show_objects,
-    "Participants": people.show_participants,
-    "Save and export": saving.show_export,
-}
+SECTIONS = {**sections.tabs(), "Participants": participants.show_participants, "Save and export": saving.show_export}
 
 guard()
 study = studies.pick_study()
@@ -32,8 +23,8 @@ with models_slot:
 with measure_slot:
     picked = shown.pick(base, models)
 picked.analysis.require_responses()
-show_warnings([*picked.mistakes, *picked.analysis.notes])
-effects.show_summary(picked.analysis)
+show_warnings([*picked.mistakes, *notes.of(picked.analysis)])
+sections.show_summary(picked.analysis)
 
 section, tab = bound.tabs(session().statistics, "section", SECTIONS)
 with tab:

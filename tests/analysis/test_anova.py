@@ -11,6 +11,7 @@ from support.simulated import analysed, designed, trials
 
 from visipam.analysis import design
 from visipam.analysis.anova import anova, apa
+from visipam.analysis.measures.spread import MEAN
 from visipam.study.study import Factor
 
 A, B = Factor("a", ("a1", "a2", "a3", "a4")), Factor("b", ("b1", "b2"))
@@ -67,15 +68,15 @@ def test_whoever_lacks_a_cell_is_named_and_left_out():
     result = anova(rows.query("not (participant == 'p3' and a == 'a2' and b == 'b1')"), [A, B])
     assert result.missing.to_numpy().tolist() == [["p3", "a2, b1"]]
     assert_allclose(result.table["F"], anova(rows.query("participant != 'p3'"), [A, B]).table["F"])
-    assert "(N = 11)" in apa(result, [A, B])
-    assert "Greenhouse–Geisser" in apa(result, [A, B])
+    assert "(N = 11)" in apa(result, [A, B], MEAN)
+    assert "Greenhouse–Geisser" in apa(result, [A, B], MEAN)
 
 
 def test_an_anova_that_cannot_be_had_says_why():
     rows = scores([A, B])
     assert "(a2, b1)" in anova(rows.query("not (a == 'a2' and b == 'b1')"), [A, B]).obstacle
     assert "two participants" in anova(rows.query("participant == 'p0'"), [A, B]).obstacle
-    assert "no variance" in apa(anova(rows.assign(distance=3.0), [A, B]), [A, B])
+    assert "no variance" in apa(anova(rows.assign(distance=3.0), [A, B]), [A, B], MEAN)
 
 
 def test_strays_fake_an_effect_on_spread_and_the_jackknife_is_not_taken_in():

@@ -9,8 +9,7 @@ from pytest import approx
 from support.simulated import analysed, designed, trials
 
 from visipam import UserError
-from visipam.analysis import exclusions, exports, saved
-from visipam.analysis.measures import MEASURES
+from visipam.analysis import exclusions, exports, measures, saved
 from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Settings
 from visipam.io import tables
@@ -66,7 +65,7 @@ def test_a_trials_time_counts_once_however_many_markers_it_has(lab):
 @pytest.mark.parametrize("measure", ["part", "reading", "confidence", "model"])
 def test_a_measure_that_the_study_lacks_says_so(lab, measure):
     one_item = Settings(measure=measure, filters={"item": ("i1",)})
-    with pytest.raises(UserError, match=f"keypoints|choose a model|{MEASURES[measure].words}"):
+    with pytest.raises(UserError, match=f"keypoints|choose a model|{measures.available()[measure].words}"):
         Analysis(lab, one_item).require_responses()
 
 

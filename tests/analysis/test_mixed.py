@@ -10,11 +10,11 @@ from pytest import approx
 from support.simulated import designed, trials
 
 from visipam import UserError
-from visipam.analysis import mixed
-from visipam.analysis.measures import MEASURES
+from visipam.analysis import measures, mixed
 from visipam.analysis.results import Analysis
 from visipam.study.study import Factor
 
+MEASURES = measures.available()
 LME4 = Path(__file__).parent / "fixtures" / "lme4"
 ANGLE = Factor("angle", ("front", "side", "top"))
 CUE = Factor("cue", ("a", "b"))

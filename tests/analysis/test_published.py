@@ -6,8 +6,9 @@ import sys
 import pytest
 from pytest import approx
 
-from visipam.analysis import comparisons, exclusions
+from visipam.analysis import exclusions
 from visipam.analysis.results import Analysis
+from visipam.analysis.sections import clusters, models, objects
 from visipam.io import tables
 
 F = ["F consistency", "F target_category", "F interaction"]
@@ -30,12 +31,12 @@ def test_stats_gives_the_papers_analysis(cli, published):
 
 
 def test_the_same_anova_on_the_authors_distances_gives_their_figures(analysis):
-    table = comparisons.by_measure(analysis, held_out=False).set_index("distance to")
+    table = clusters.by_measure(analysis).set_index("distance to")
     assert table.loc["the mean: the authors' table", F].tolist() == approx([625.37, 0.186, 19.29], abs=5e-3)
     theirs, ours = table.loc["the nearest cluster: the authors' table"], table.loc["the nearest cluster"]
     assert theirs[["markers split", *F]].tolist() == approx([93, 151.53, 1.87, 11.91], abs=5e-3)
     assert ours[["markers split", "different (px)", *F]].tolist() == approx([96, 18.26, 147.25, 2.08, 12.95], abs=5e-3)
-    assert comparisons.agreement_with_authors(analysis) == 369 / 384
+    assert clusters.agreement_with_authors(analysis) == 369 / 384
 
 
 def test_the_rules_find_all_of_the_list_that_placements_can(published):
@@ -56,13 +57,13 @@ def test_the_published_lists_do_not_apply_to_other_responses(cli, published, tmp
 
 
 def test_the_interaction_does_not_generalise_over_objects(analysis):
-    row = comparisons.by_random_effects(analysis).set_index(["effect", "random"]).loc["consistency × target_category"]
+    row = objects.by_random_effects(analysis).set_index(["effect", "random"]).loc["consistency × target_category"]
     assert row.loc["objects"].tolist() == approx([3.35, 1.06, 10.04, 0.096], abs=5e-3)
     assert row.at["participants and objects", "p"] > row.at["objects", "p"]
 
 
 def test_the_authors_model_correlates_mostly_through_the_condition(analysis, published):
-    table = comparisons.by_model(analysis, {"authors": published.recorded["authors"]()}).set_index("markers in")
+    table = models.by_model(analysis, {"authors": published.recorded["authors"]()}).set_index("markers in")
     assert table.loc[["all", "same", "different"], "r"].tolist() == approx([0.70, 0.42, 0.44], abs=5e-3)
     assert table.at["all", "model distance"] == approx(24.7, abs=0.05)
 

@@ -9,9 +9,10 @@ import pytest
 from pytest import approx
 
 from visipam import UserError, open_study
-from visipam.analysis import comparisons, exclusions, exports, saved
+from visipam.analysis import exclusions, exports, notes, saved
 from visipam.analysis.exclusions import Exclusions
 from visipam.analysis.results import Analysis
+from visipam.analysis.sections.exclusions import by_exclusions
 from visipam.analysis.settings import Settings
 from visipam.io import tables
 from visipam.plots import statistics as plots
@@ -46,7 +47,7 @@ def test_a_missing_cell_is_named(lab):
     study = refusing(lab, "participant == 'p2' and angle == 'top' and size == 'large'")
     analysis = Analysis(study, Settings(Exclusions("none")))
     assert analysis.anova.participants == 10
-    assert "p2 (top, large)" in analysis.notes[-1]
+    assert "p2 (top, large)" in notes.of(analysis)[-1]
     assert exports.wide(analysis).set_index("participant").loc["p2"].isna().to_dict()["top_large"]
 
 
@@ -153,7 +154,7 @@ def test_a_version_1_analysis_opens_and_a_later_one_says_so():
     assert record.settings == Settings(Exclusions("rules", 0.5, ("7",)), "clusters", {"item": ("1", "3")})
     assert record.warning(open_study(TESTS / "study/fixtures/version-1")) == ""
     with pytest.raises(UserError, match="Upgrade"):
-        saved.parse(file.read_bytes().replace(b'"version": 1', b'"version": 3'), "later.json")
+        saved.parse(file.read_bytes().replace(b'"version": 1', b'"version": 4'), "later.json")
 
 
 def test_a_violin_leaves_out_what_its_dots_keep(lab):
@@ -191,7 +192,7 @@ def test_the_report_draws_offline_and_runs_nobodys_text(lab, page, tmp_path):
 
 
 def test_a_comparison_of_seven_effects_is_laid_on_its_side(lab):
-    table = comparisons.by_exclusions(Analysis(lab))
+    table = by_exclusions(Analysis(lab))
     shown = captions.laid_out(table).set_index("exclusions")
     assert list(shown.columns) == list(table["exclusions"])
     assert shown.loc["F angle"].tolist() == [f"{value:.2f}" for value in table["F angle"]]

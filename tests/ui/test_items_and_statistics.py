@@ -72,7 +72,7 @@ def test_statistics_follow_the_exclusions_which_carry_to_an_item_but_not_to_anot
     page.get_by_test_id("stRadio").get_by_text("none", exact=True).click()
     expect(page.get_by_text("F(1, 43) = 508.87")).to_be_visible()
     open_tab(page, "Item by item")
-    dot = page.locator(".st-key-figure-items .scatterlayer .point").last
+    dot = page.locator("[class*=st-key-figure-model] .scatterlayer .point").last
     dot.hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text("item 192")
     dot.click(force=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from visipam.analysis import design, style
-from visipam.analysis.measures import MEASURES, Quantity
+from visipam.analysis.measures import Measure
 from visipam.study.study import Factor
 
 COLUMNS = ["effect", "F", "df1", "df2", "p", "partial_eta2", "generalized_eta2", "epsilon", "p_uncorrected"]
@@ -91,7 +91,7 @@ def _table(scores: np.ndarray, groups: np.ndarray, within: list[Factor], between
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def apa(result: Anova, factors: Sequence[Factor], measure: Quantity = MEASURES["mean"]) -> str:
+def apa(result: Anova, factors: Sequence[Factor], measure: Measure) -> str:
     """The ANOVA as a passage in APA style."""
     if result.obstacle:
         return result.obstacle

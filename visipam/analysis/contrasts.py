@@ -15,7 +15,7 @@ import pandas as pd
 
 from visipam.analysis import design, style
 from visipam.analysis.bootstrap import LEVEL
-from visipam.analysis.measures import Quantity
+from visipam.analysis.measures import Measure
 from visipam.errors import UserError
 from visipam.study.study import Factor
 
@@ -123,7 +123,7 @@ def test(
     return table.assign(p_corrected=(ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1))
 
 
-def sentences(table: pd.DataFrame, measure: Quantity) -> str:
+def sentences(table: pd.DataFrame, measure: Measure) -> str:
     return " ".join(
         f"In {measure.words}, the planned contrast “{row['contrast']}” was {row['estimate']:.3g}, 95% CI "
         f"[{row['low']:.3g}, {row['high']:.3g}], t({row['df']}) = {row['t']:.2f}, {style.p(row['p_corrected'])}"

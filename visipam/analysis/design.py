@@ -55,6 +55,11 @@ def label(effect: Sequence[str]) -> str:
     return " × ".join(effect)
 
 
+def short_name(effect: str, factors: Sequence[Factor]) -> str:
+    """The interaction of the first two factors is just `interaction`."""
+    return "interaction" if len(factors) > 1 and effect == label([each.name for each in factors[:2]]) else effect
+
+
 def level_words(factor: str, level: str) -> str:
     """A level alone, unless it is a number or a yes or no, which wouldn't say what it is of."""
     return level if level[:1].isalpha() and level not in ("false", "true") else f"{factor}: {level}"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from visipam.analysis import correlation, design
 from visipam.analysis.exclusions import with_design
-from visipam.study.study import Study
+from visipam.study.study import Factor, Study
 
 MARKER = ["item", "marker"]
 
@@ -51,6 +51,17 @@ def participant_means(rows: pd.DataFrame, factors: Sequence[str], column: str = 
 def level_means(cells: pd.DataFrame, factor: str, column: str = "distance") -> pd.Series:
     """From `participant_means`, each level's mean: over a participant's conditions first, then over participants."""
     return cells.groupby([factor, "participant"])[column].mean().groupby(factor).mean()
+
+
+def overall_means(rows: pd.DataFrame, factors: Sequence[Factor], column: str) -> dict[str, float]:
+    """`all`, and each level of each factor. A level whose name is taken is called `factor=level`."""
+    cells = participant_means(rows, [factor.name for factor in factors], column)
+    means = {"all": cells.groupby("participant")[column].mean().mean()}
+    for factor in factors:
+        found = level_means(cells, factor.name, column)
+        for level in factor.levels:
+            means[f"{factor.name}={level}" if level in means else level] = found.get(level, np.nan)
+    return means
 
 
 def by_marker(study: Study, responses: pd.DataFrame, distances: pd.DataFrame) -> pd.DataFrame:

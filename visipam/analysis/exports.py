@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from visipam.analysis import design, distances, parts, readings
+from visipam.analysis import design, distances, measures, parts, readings
 from visipam.analysis.distances import MARKER
 from visipam.analysis.exclusions import KEYS
 from visipam.analysis.listings import labelled
@@ -24,12 +24,9 @@ MEANINGS = {
     "x": "The placement, in pixels of the response frame from its left. Empty for no analogy.",
     "y": "The same, from its top.",
     "no_analogy": "Whether the participant saw no matching place.",
-    "distance": "Pixels to the mean of the marker's placements, or to the nearest cluster if the analysis says so.",
     "trial": "The item's place in this participant's order.",
     "trial_block": "The block that the trial was in.",
     "marker_order": "Where markers came one at a time, this one's place in the trial.",
-    "response_time": "Seconds.",
-    "confidence": "The participant's rating.",
     "view_azimuth": "Degrees about the vertical from which the target was seen.",
     "view_elevation": "Degrees above the horizontal from which it was seen.",
     **{
@@ -41,10 +38,6 @@ MEANINGS = {
     "choice": "In a forced choice, the place that was taken.",
     "cluster": "1, or 2 for the smaller cluster of a marker that the dip test split.",
     "reading": "straight or turned, on the markers that have two readings.",
-    "on_part": "1 if the placement is on the part that the analysis counts.",
-    "turned_reading": "1 if the placement is in the turned reading.",
-    "refused": "1 for no analogy.",
-    "model_distance": "Pixels from the answer of the model that the analysis names.",
     "data": "simulated, if no person gave these responses.",
 }
 _OF_A_MODEL = {
@@ -106,7 +99,8 @@ def wide(analysis: Analysis) -> pd.DataFrame:
 
 def codebook(analysis: Analysis, table: pd.DataFrame, models: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row for each `column` of the long table, with its `meaning`."""
-    meanings = MEANINGS | {f"{name}_found": words for name, words in MEANINGS.items()}
+    meanings = MEANINGS | {measure.column: measure.meaning for measure in measures.available().values()}
+    meanings |= {f"{name}_found": words for name, words in meanings.items()}
     meanings |= {f"{name}_{column}": words.format(name) for name in models for column, words in _OF_A_MODEL.items()}
     for factor in analysis.study.factors:
         kind = "between" if factor.between else "within"

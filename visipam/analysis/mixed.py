@@ -15,7 +15,7 @@ from scipy import sparse, special
 from scipy.sparse import linalg
 
 from visipam.analysis import design
-from visipam.analysis.measures import Quantity
+from visipam.analysis.measures import Measure
 from visipam.analysis.results import Analysis
 from visipam.errors import UserError
 from visipam.study.study import Factor
@@ -68,7 +68,7 @@ class Fit:
     """A row for each contrast: its `estimate` and `se`."""
 
 
-def specify(measured: pd.DataFrame, factors: Sequence[Factor], measure: Quantity) -> Model:
+def specify(measured: pd.DataFrame, factors: Sequence[Factor], measure: Measure) -> Model:
     if not factors:
         raise UserError("No factor has two levels here.")
     measured = measured.dropna(subset=[factor.name for factor in factors]).reset_index(drop=True)

@@ -5,8 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 
-from visipam.analysis.distances import MARKER
-from visipam.errors import UserError
 from visipam.study.study import Study
 
 _SIDES = {"left", "right", "front", "rear", "hind", "fore", "near", "far"}
@@ -42,23 +40,6 @@ def choices(study: Study, rows: pd.DataFrame) -> pd.Series:
         own = index.get(item, [])
         found[own] = offered["choice"].to_numpy()[_nearest(places[own], offered[["x", "y"]].to_numpy(float))]
     return pd.Series(found, rows.index, "str")
-
-
-def check(study: Study, part: str) -> None:
-    known = names(study)
-    if not known:
-        raise UserError("To measure the part chosen, the study's target objects need named keypoints.")
-    if part and part not in known:
-        raise UserError(f"This study's targets have no part {part!r}. Choose from: {', '.join(known)}.")
-
-
-def on_part(study: Study, placements: pd.DataFrame, part: str) -> pd.Series:
-    """1, 0 or NaN: whether each placement is on the part, or else on the one most chosen for its marker in any pose."""
-    check(study, part)
-    chosen = nearest_keypoints(study, placements).dropna().map(part_of)
-    rows = placements.loc[chosen.index, MARKER]
-    by_marker = chosen.groupby([rows["item"].map(study.bases), rows["marker"]])
-    return (chosen == (part or by_marker.transform(lambda own: own.mode().iloc[0]))).reindex(placements.index)
 
 
 def _in_frame(study: Study, item: str, keypoints: np.ndarray) -> np.ndarray:

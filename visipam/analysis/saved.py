@@ -8,7 +8,7 @@ from typing import Literal
 
 import visipam
 from visipam import cache, paths
-from visipam.analysis import contrasts, exclusions, parts
+from visipam.analysis import contrasts, exclusions, measures
 from visipam.analysis.exclusions import KEYS
 from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Settings
@@ -16,8 +16,8 @@ from visipam.errors import UserError
 from visipam.io import documents
 from visipam.study.study import Study
 
-VERSION = 2
-"""Version 1 lacks the contrasts, the part, the model and the catch trials, and opens with their defaults."""
+VERSION = 3
+"""Version 1 lacks the contrasts, the part, the model and the catch trials, and version 2 the options."""
 
 
 class Saved(documents.Record):
@@ -61,8 +61,7 @@ def _check_design(study: Study, settings: Settings) -> None:
     _ = Analysis(study, settings).selected
     for text in settings.contrasts:
         contrasts.weights(text, study.factors)
-    if settings.measure == "part":
-        parts.check(study, settings.part)
+    measures.chosen(settings).check(study, settings)
 
 
 def check(saved: Saved, study: Study) -> None:

@@ -18,8 +18,9 @@ GROUPS = {
 
 
 def _attach(parent: typer.Typer, name: str, module: str, asked: bool) -> None:
-    """A module's `command` is a function, or a Typer of subcommands."""
-    command = importlib.import_module(f"visipam.cli.{module.replace('-', '_')}").command
+    """A module's `command` is a function, or a Typer of subcommands. If it has `built`, that adds options to it."""
+    own = importlib.import_module(f"visipam.cli.{module.replace('-', '_')}")
+    command = own.built(asked) if hasattr(own, "built") else own.command
     if isinstance(command, typer.Typer):
         parent.add_typer(command, name=name)
     else:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -16,11 +19,11 @@ from visipam.errors import UserError
 if TYPE_CHECKING:
     from visipam.analysis.results import Analysis
     from visipam.evaluation.predictions import StudyPredictions
+    from visipam.report.downloads import Downloads
     from visipam.study.study import Study
 
 _DATA_FILES = ("responses.*", "*.json", "human_visiPAM*.csv", "*.xlsx")
 _UPLOADED = "(uploaded"
-_MEASURES = "What the ANOVA is of. spread is the paper's; model is the distance from the first --model."
 _CONTRAST = 'Such as "angle: linear" or "angle: top vs side". Join two with " & ". May be repeated.'
 
 
@@ -28,12 +31,36 @@ def _flag(words: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=words, metavar=metavar)
 
 
+def built(asked: bool) -> Callable[..., None]:
+    """The command, with the measures' options and the sections' flags. Unless it is `asked` for, none is imported."""
+    signature = inspect.signature(command, eval_str=True)
+    own = {name: each for name, each in signature.parameters.items() if each.kind != each.VAR_KEYWORD}
+    more: dict[str, tuple[Any, Any]] = {}
+    if asked:
+        from visipam.analysis import measures, sections
+
+        names = ", ".join(each.name for each in measures.available().values() if not each.spread)
+        words = f"What is analysed: spread, which is the paper's, or {names}. model is the first --model."
+        more["measure"] = Annotated[str | None, _flag(words, metavar="NAME")], None
+        for option in (each.option for each in measures.available().values() if each.option and each.option.choices):
+            more[option.name] = Annotated[str | None, _flag(option.help, metavar="NAME")], None
+        for section in (each for each in sections.available().values() if each.flag):
+            more[section.name] = Annotated[bool, _flag(section.flag, f"--{section.name}")], False
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(**given)
+
+    study, *rest = own.values()
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    added = [inspect.Parameter(name, kind, default=unset, annotation=hint) for name, (hint, unset) in more.items()]
+    vars(run)["__signature__"] = signature.replace(parameters=[study, *added, *rest])
+    run.__annotations__ = {each.name: each.annotation for each in (study, *added, *rest)}
+    return run
+
+
 def command(
     study: StudyName,
-    measure: Annotated[
-        Literal["spread", "part", "reading", "refusal", "time", "confidence", "model"] | None, _flag(_MEASURES)
-    ] = None,
-    part: Annotated[str | None, _flag("The part that --measure part counts.", metavar="NAME")] = None,
     clustered: Annotated[bool, _flag("Spread about the nearest cluster, as in the paper.", "--clustered")] = False,
     cross_validated: Annotated[
         bool, _flag("Spread about other participants' nearest cluster.", "--cross-validated")
@@ -50,9 +77,6 @@ def command(
     only: Annotated[
         list[str] | None, _flag("Keep these items, parts, objects or levels.", metavar="COLUMN=A,B")
     ] = None,
-    people: Annotated[bool, _flag("Add each person's reading, and the kinds of people.", "--people")] = False,
-    objects: Annotated[bool, _flag("Add tests with the objects random too, and power.", "--objects")] = False,
-    mixed: Annotated[bool, _flag("Add a mixed model, with participants and objects crossed.", "--mixed")] = False,
     model: Annotated[list[str] | None, _flag("A model to correlate with people.", metavar="NAME")] = None,
     reopen: Annotated[str | None, _flag("Start from a saved analysis, or its file.", metavar="NAME")] = None,
     save: Annotated[str | None, _flag("Save these settings under a name.", metavar="NAME")] = None,
@@ -66,8 +90,10 @@ def command(
     real_ids: Annotated[bool, _flag("Keep the real ids in --report and --archive.", "--real-ids")] = False,
     key: Annotated[Path | None, _flag("Write a CSV of each id's pseudonym. Keep it private.")] = None,
     as_json: Json = False,
+    **chosen: Any,
 ) -> None:
     """How much people scatter (the paper's ANOVA), where they point, and who they are."""
+    from visipam.analysis import measures, sections
     from visipam.analysis.results import Analysis
     from visipam.analysis.settings import Settings
     from visipam.cli import stats_output
@@ -88,26 +114,38 @@ def command(
             ]
     base = (None if exclusions else settings.exclusions) or chosen_exclusions(answered, exclusions)
     choice = replace(base, drop=(*base.drop, *(drop or ())), keep=(*base.keep, *(keep or ())))
-    name = _measure(measure or ("part" if part else None), clustered, cross_validated) or settings.measure
-    models = _predictions(answered, model or [])
-    measured_from = (settings.model or next(iter(models), "")) if name == "model" else ""
-    if name == "model" and measured_from not in models:
-        raise UserError(f"To measure the distance from {measured_from or 'a model'}, name it with --model.")
-    settings = Settings(
-        choice if catch is None else replace(choice, catch=catch),
-        name,
-        {**settings.filters, **_filters(only or [])},
-        (*settings.contrasts, *(contrast or ())),
-        part or settings.part,
-        measured_from,
+    about = {each.name: each.option.name for each in measures.available().values() if each.option}
+    about = {name: option for name, option in about.items() if chosen.get(option)}
+    settings = replace(
+        settings,
+        exclusions=choice if catch is None else replace(choice, catch=catch),
+        measure=_measure(chosen["measure"] or next(iter(about), None), clustered, cross_validated) or settings.measure,
+        filters={**settings.filters, **_filters(only or [])},
+        contrasts=(*settings.contrasts, *(contrast or ())),
     )
+    for option in about.values():
+        settings = settings.choosing(option, chosen[option])
+    measures.chosen(settings).check(answered, settings)
+    models = _predictions(answered, model or [])
+    measured_from = (settings.model or next(iter(models), "")) if settings.measure == "model" else ""
+    if settings.measure == "model" and measured_from not in models:
+        raise UserError(f"To measure the distance from {measured_from or 'a model'}, name it with --model.")
+    settings = replace(settings, model=measured_from)
     analysis = Analysis(answered, settings, models[measured_from].points if measured_from else None)
     analysis.require_responses()
 
     points = {name: each.points for name, each in models.items()}
-    results = stats_output.gather(analysis, points, people=people, objects=objects, mixed=mixed)
+    asked = [
+        section
+        for section in sections.available().values()
+        if (chosen[section.name] if section.flag else section.printed(analysis, points))
+    ]
+    results = {section: list(section.blocks(analysis, points)) for section in asked}
     wanted = {"report": report, "long": long, "wide": wide, "archive": archive, "key": key}
-    _write(analysis, models, notes or "", responses, real_ids, {kind: file for kind, file in wanted.items() if file})
+    if files := {kind: file for kind, file in wanted.items() if file}:
+        from visipam.report.downloads import Downloads
+
+        _write(Downloads(analysis, models, notes or "", real_ids, tuple(each.name for each in asked)), responses, files)
     if figures:
         _draw(analysis, models, figures, file_format)
     if save:
@@ -115,11 +153,10 @@ def command(
 
         where = study if study in ("demo", "published") or not answered.folder else str(answered.folder.resolve())
         saved.save(saved.of(analysis, save, where, model or [], notes or ""))
-    remarks = [*filter(None, warnings), *analysis.notes]
-    (stats_output.print_json if as_json else stats_output.print_text)(analysis, results, remarks)
+    (stats_output.print_json if as_json else stats_output.print_text)(analysis, results, list(filter(None, warnings)))
 
 
-def _measure(measure: str | None, clustered: bool, cross_validated: bool) -> Any:
+def _measure(measure: str | None, clustered: bool, cross_validated: bool) -> str | None:
     """The settings' name for it, or None if no option chose one."""
     if measure not in (None, "spread") and (clustered or cross_validated):
         raise UserError(
@@ -148,27 +185,16 @@ def _predictions(study: Study, names: list[str]) -> dict[str, StudyPredictions]:
     return {each.label(name): each for name, each in found.items()}
 
 
-def _write(
-    analysis: Analysis,
-    models: dict[str, StudyPredictions],
-    notes: str,
-    responses: Path | None,
-    real_ids: bool,
-    wanted: dict[str, Path],
-) -> None:
-    if not wanted:
-        return
+def _write(downloads: Downloads, responses: Path | None, wanted: dict[str, Path]) -> None:
     from visipam.io import files
-    from visipam.report.downloads import Downloads
 
-    folder = analysis.study.folder
+    folder = downloads.analysis.study.folder
     data = [each for pattern in _DATA_FILES for each in (folder.glob(pattern) if folder else ())]
     for file in wanted.values():
         if file.exists() and any(file.samefile(each) for each in (*data, responses) if each):
             raise UserError(f"{file} holds data that is being analysed. Write to another file.")
     if len({file.resolve() for file in wanted.values()}) < len(wanted):
         raise UserError("Two options name one file to write. Give each its own.")
-    downloads = Downloads(analysis, models, notes, real_ids)
     for kind, file in wanted.items():
         files.write(file, getattr(downloads, kind)(), secret=kind == "key")
 

@@ -145,7 +145,7 @@ def preregister(
     json: Json = False,
 ) -> None:
     """Draft a preregistration. With --effect it states the power, with people following the first model."""
-    from visipam.analysis.measures import MEASURES
+    from visipam.analysis import measures
     from visipam.analysis.settings import Settings
     from visipam.evaluation.predictions import predict_study
     from visipam.io import files
@@ -155,10 +155,9 @@ def preregister(
     from visipam.planning.effects import Effect
     from visipam.study.responses import changes
 
-    if measure not in MEASURES:
-        raise UserError(f"There is no measure {measure!r}. Choose from: {', '.join(MEASURES)}.")
     study, its_task = _opened(study_name)
     settings, powered = Settings(measure=measure, contrasts=tuple(contrast or ())), None
+    measures.chosen(settings).check(study, settings)
     with changes.new_folder(out) as scratch, progress_bar() as progress:
         answers = {name: predict_study(study, name, progress) for name in models or ()}
         if where or spread != 1 or shift:

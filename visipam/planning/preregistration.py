@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 import visipam
-from visipam.analysis import exclusions, location, saved
-from visipam.analysis.measures import MEASURES
+from visipam.analysis import exclusions, location, measures, saved
 from visipam.analysis.settings import Settings
 from visipam.evaluation.predictions import StudyPredictions
 from visipam.io import tables
@@ -130,7 +129,7 @@ def _analysis(study: Study, study_name: str, settings: Settings) -> list[str]:
 
     said = [
         f"An ANOVA of participants' means over all the factors, at α = .05, with Greenhouse and Geisser's correction. "
-        f"The measure is {MEASURES[settings.measure].words}."
+        f"The measure is {measures.chosen(settings).words}."
     ]
     if settings.measure == "mean":
         said[0] += " An effect counts only if the jackknife over participants confirms it."

@@ -2,24 +2,21 @@
 
 import datetime
 import platform
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib import metadata
-from typing import Any
 
 import jinja2
-import pandas as pd
-import plotly.graph_objects as go
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 import visipam
-from visipam.analysis import comparisons, contrasts, location, power, saved
+from visipam.analysis import notes as remarks
+from visipam.analysis import saved, sections
 from visipam.analysis.results import Analysis
-from visipam.errors import UserError
-from visipam.plots import location as location_plots
-from visipam.plots import statistics as plots
+from visipam.analysis.sections import Block, Figure, Models, Section
+from visipam.plots.panels import Sheet
 from visipam.plots.svg import svg
-from visipam.report import captions
+from visipam.report import captions, drawing
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "diptest", "plotly")
 templates = jinja2.Environment(
@@ -27,29 +24,32 @@ templates = jinja2.Environment(
     autoescape=jinja2.select_autoescape(),
     keep_trailing_newline=True,
 )
+templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
 
 
-def html(analysis: Analysis, models: Mapping[str, pd.DataFrame], notes: str = "") -> str:
+def contents(analysis: Analysis, models: Models, slow: Collection[str] = ()) -> dict[Section, list[Block]]:
+    """Each section in full. Of the slow ones, only those that are named."""
+    wanted = [each for each in sections.available().values() if not each.slow or each.name in slow]
+    return {section: sections.in_full(section, analysis, models) for section in wanted}
+
+
+def html(analysis: Analysis, models: Models, notes: str = "", slow: Collection[str] = ()) -> str:
     """The figures, tables, exclusions, settings and versions. `models` are `item`, `marker`, `x`, `y`, by name.
 
     Ids are shown as they are: `pseudonyms.applied` replaces them.
     """
     analysis.require_responses()
+    return rendered(analysis, models, notes, contents(analysis, models, slow))
+
+
+def rendered(analysis: Analysis, models: Models, notes: str, shown: Mapping[Section, list[Block]]) -> str:
     study = analysis.study
     return templates.get_template("report.html").render(
         analysis=analysis,
         notes=notes,
+        remarks=remarks.of(analysis),
         captions=captions,
-        contrasts=contrasts.sentences(analysis.contrasts, analysis.measure),
-        locations=location.table(analysis.location.values()),
-        location_figures={name: _location_figures(analysis, name) for name in analysis.location},
-        people_figure=location_plots.people_figure(analysis) if analysis.readings.turned.size else None,
-        conditions_figure=plots.conditions_figure(analysis, models),
-        exclusions=comparisons.by_exclusions(analysis),
-        measures=comparisons.by_measure(analysis),
-        correlations=comparisons.by_model(analysis, models) if models else None,
-        item_figures=[plots.items_figure(analysis, name, points) for name, points in models.items()],
-        objects=_objects(analysis),
+        contents=shown,
         settings={
             **captions.settings(analysis),
             "Models": ", ".join(models) or "none",
@@ -67,27 +67,10 @@ def html(analysis: Analysis, models: Mapping[str, pd.DataFrame], notes: str = ""
     )
 
 
-def _location_figures(analysis: Analysis, factor: str) -> list[Markup]:
-    """Every item's difference, and a picture of the largest."""
-    if (result := analysis.location[factor].result) is None:
-        return []
-    largest = location_plots.difference_sheet(analysis, factor, result.items["item"][0])
-    return [_drawn(location_plots.items_figure(result.items, factor, analysis.study.simulated)), Markup(svg(largest))]
-
-
-def _objects(analysis: Analysis) -> dict[str, Any]:
-    try:
-        tests, curves = comparisons.by_random_effects(analysis), power.curves(analysis.random_effects)
-    except UserError as error:
-        return {"obstacle": str(error)}
-    figures = {
-        name: plots.power_figure(rows, analysis.study.simulated) for name, rows in curves.groupby("effect", sort=False)
-    }
-    return {"tests": tests, "power": figures}
-
-
-def _drawn(figure: go.Figure) -> Markup:
+def _drawn(block: Figure, analysis: Analysis) -> Markup:
     """Plotly's JSON escapes < and /, so that no label can end the script."""
+    if isinstance(figure := drawing.draw(block, analysis), Sheet):
+        return Markup(svg(figure))
     config = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}}
     return Markup(
         figure.to_html(full_html=False, include_plotlyjs=False, config=config, default_height=figure.layout.height)

@@ -31,6 +31,8 @@ class Downloads:
     models: Mapping[str, StudyPredictions]
     notes: str = ""
     real_ids: bool = False
+    slow: tuple[str, ...] = ()
+    """The slow sections that the report should have. The archive has them all."""
 
     @property
     def _points(self) -> dict[str, pd.DataFrame]:
@@ -42,7 +44,7 @@ class Downloads:
 
     def report(self) -> str:
         analysis, notes = self._public
-        return document.html(analysis, self._points, notes)
+        return document.html(analysis, self._points, notes, self.slow)
 
     def archive(self) -> bytes:
         analysis, notes = self._public

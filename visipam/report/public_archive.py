@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 import visipam
-from visipam.analysis import exports, mixed, saved
+from visipam.analysis import exports, mixed, saved, sections
 from visipam.analysis.results import Analysis
 from visipam.errors import UserError
 from visipam.io import tables
@@ -30,6 +30,7 @@ def packed(
         model: mixed.Model | None = mixed.specify(analysis.measured, analysis.factors, analysis.measure)
     except UserError:
         model = None
+    contents = document.contents(analysis, models, slow=sections.available())
     sheets = {
         "long.csv": long,
         "codebook.csv": exports.codebook(analysis, long, models),
@@ -41,10 +42,10 @@ def packed(
     }
     texts = {name: tables.to_csv(table) for name, table in sheets.items() if table is not None}
     about = {"analysis": analysis, "record": record, "model": model, "files": list(texts), "theirs": theirs}
-    about |= {"captions": captions, "version": visipam.__version__}
+    about |= {"captions": captions, "version": visipam.__version__, "contents": contents}
     for name in ("README.md", "redo.py", "redo.R"):
         texts[name] = document.templates.get_template(f"archive/{name}.jinja").render(about)
-    texts |= {"analysis.json": record.text(), "report.html": document.html(analysis, models, notes)}
+    texts |= {"analysis.json": record.text(), "report.html": document.rendered(analysis, models, notes, contents)}
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in texts.items():
             archive.writestr(name, text)

@@ -31,7 +31,7 @@ def test_the_study_and_exclusions_follow_through_the_menu_a_dot_and_back(arrive,
     study = {"study": str(lab_folder)}
     page = arrive("statistics", **study, models="same-pixel", exclusions="none", section="Item by item")
     start = place(page)
-    page.locator(".st-key-figure-items .scatterlayer .point").last.click(force=True)
+    page.locator("[class*=st-key-figure-model] .scatterlayer .point").last.click(force=True)
     expect(page.locator(".sheet")).to_contain_text("Item i")
     path, query = opened = place(page)
     assert (path, query["exclusions"], query["models"]) == ("/items", "none", "same-pixel")
@@ -75,7 +75,7 @@ def test_the_study_box_cant_be_emptied_and_offers_a_typed_folder_again(arrive, l
 def test_a_typed_folder_brings_its_authors_to_models_whatever_statistics_compares(arrive, data):
     page = arrive("statistics", study=data / "study", models=["authors", *TWO], section="Item by item")
     choose(page, "Model", "same-pixel")
-    assert place(page)[1]["compare"] == "same-pixel"
+    assert place(page)[1]["pick-compare"] == "same-pixel"
     menu(page, "Models")
     for name in ("authors", *TWO):
         expect(page.locator(f"[data-tag][aria-label='{name}']").first).to_be_attached()

@@ -1,29 +1,23 @@
 """The Statistics page's part of the session."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from visipam.analysis.saved import Saved
-from visipam.analysis.settings import Measure
 from visipam.ui.session.part import Part, Private, Url
 
 
 @dataclass(eq=False)
 class StatisticsPage(Part):
     section: str = "Effects"
-    measure: Annotated[Measure, Url(name="distance")] = "mean"
-    part: str = ""
-    measured_from: str | None = None
+    measure: Annotated[str, Url(name="distance")] = "mean"
+    about: dict[str, str] = field(default_factory=dict)
+    """What each measure is about, by the name of its option."""
     contrasts: tuple[str, ...] = ()
-    factor: str | None = None
-    differing: str | None = None
-    """The item whose difference in location is drawn."""
-    contested: str | None = None
-    """The item that is drawn by kind of person."""
+    pick: dict[str, str] = field(default_factory=dict)
+    """What is picked in the sections' menus, by their names."""
     mixed: bool = False
-    compare: str | None = None
-    effect: str | None = None
-    size: int = 100
+    """Whether the report has the slow sections."""
     participant: str | None = None
     their_item: str | None = None
     real_ids: Private[bool] = False

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from visipam.analysis import saved
+from visipam.analysis import saved, sections
 from visipam.analysis.exclusions import Exclusions
 from visipam.errors import UserError
 from visipam.report.downloads import ITEMS_IN_A_ZIP, Downloads
@@ -24,9 +24,11 @@ def show_export(shown: Shown) -> None:
         st.text_area, page, "notes", "Notes", placeholder="They go into the report, the archive and the saved analysis."
     )
 
+    slow = tuple(name for name, section in sections.available().items() if section.slow)
+
     def files() -> Downloads:
         """Made at the click, so that notes typed just before it are in."""
-        return Downloads(analysis, shown.models, page.notes, page.real_ids)
+        return Downloads(analysis, shown.models, page.notes, page.real_ids, slow if page.mixed else ())
 
     st.subheader("To pass on", anchor=False)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -37,6 +39,7 @@ def show_export(shown: Shown) -> None:
             words = f"At a journal's size: every chart, and the first {ITEMS_IN_A_ZIP} items that pass the filters"
             _download(f"{kind.upper()} figures", f"figures-{kind}.zip", lambda kind=kind: files().figures(kind), words)  # type: ignore[misc]
         bind(st.checkbox, page, "real_ids", "Real ids in the report and the archive", help="Otherwise pseudonyms.")
+        bind(st.checkbox, page, "mixed", "The mixed model in the report", help="It takes a few seconds to fit.")
 
     st.subheader("For yourself, with real ids", anchor=False)
     with st.container(horizontal=True):
@@ -86,7 +89,7 @@ def _reopen(record: saved.Saved) -> None:
     state.study = record.study
     page, choices, choice = state.statistics, state.choices, settings.exclusions or Exclusions()
     page.measure, page.notes, page.name, page.reopened = settings.measure, record.notes, record.name, record
-    page.contrasts, page.part, page.measured_from = settings.contrasts, settings.part, settings.model or None
+    page.contrasts, page.about = settings.contrasts, settings.chosen
     choices.catch = 100 * choice.catch
     choices.models, choices.only = tuple(record.models), dict(settings.filters)
     choices.exclusions = choice.basis if settings.exclusions else None

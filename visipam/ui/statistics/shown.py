@@ -1,36 +1,25 @@
 """The analysis that the page shows: the sidebar's measure and the planned contrasts, on the shared exclusions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from visipam.analysis import parts
-from visipam.analysis.measures import MEASURES
+from visipam.analysis import contrasts, measures
+from visipam.analysis.measures import Measure
 from visipam.analysis.results import Analysis
-from visipam.analysis.settings import Measure
 from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.evaluation.predictions import StudyPredictions
-from visipam.study.study import Study
 from visipam.ui.session import session
-from visipam.ui.widgets import jobs, study_models
-from visipam.ui.widgets.bound import bind
+from visipam.ui.widgets import study_models
+from visipam.ui.widgets.bound import bind, control
 
-_NAMES: dict[Measure, str] = {
-    "mean": "Spread about the mean",
-    "clusters": "Spread about clusters",
-    "all-clusters": "Spread about clusters, all markers",
-    "held-out": "Spread, cross-validated",
-    "part": "The part chosen",
-    "reading": "The reading",
-    "refusal": "No analogy",
-    "time": "Response time",
-    "confidence": "Confidence",
-    "model": "Distance from a model",
-}
+_WRITING = (
+    "Choose one, or type your own: `angle: top vs front, side`, `angle: -1 -1 2`, `turn: quadratic`, or two joined by "
+    "` & ` for an interaction."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,44 +36,40 @@ class Shown:
         return {name: each.points for name, each in self.models.items()}
 
 
-def computed(compute: Callable[..., Any], analysis: Analysis, *arguments: Any) -> Any:
-    """Once for each analysis, behind a bar if it is slow."""
-    return jobs.wait((compute, analysis, *arguments), "Analysing", lambda _: compute(analysis, *arguments))
-
-
-def _offered(study: Study) -> list[Measure]:
-    recorded = {"time": "response_time" in study.responses, "confidence": "confidence" in study.responses}
-    has = recorded | {"part": bool(parts.names(study))}
-    return [name for name in MEASURES if has.get(name, True)]
-
-
 def pick(base: Analysis, models: Mapping[str, StudyPredictions]) -> Shown:
-    """Draws the measure's controls here."""
-    page, part, model = session().statistics, "", ""
+    """Draws the controls of the measure and the contrasts here."""
+    page, value = session().statistics, ""
+    known = measures.available()
+    titles = {name: each.title for name, each in known.items() if not each.lacking(base.study)}
     words = "What the ANOVA, the contrasts and the mixed model are of. Spread about the mean is the paper's."
-    measure = bind(st.selectbox, page, "measure", "Measure", _offered(base.study), format_func=_NAMES.get, help=words)
-    if measure == "part":
-        part = bind(
-            st.selectbox,
-            page,
-            "part",
-            "Part",
-            ["", *parts.names(base.study)],
-            format_func=lambda name: name or "The most chosen",
-        )
-    if measure == "model":
-        if study_models.waiting() and page.measured_from not in models:
+    measure = known[bind(st.selectbox, page, "measure", "Measure", titles, format_func=titles.get, help=words)]
+    if option := measure.option:
+        if not option.choices and study_models.waiting() and page.about.get(option.name) not in models:
             st.stop()
-        model = bind(st.selectbox, page, "measured_from", "From the model", models) or ""
-    measured = _measuring(base, measure, part, model, models.get(model))
+        offered = [*[""] * bool(option.unchosen), *(option.choices(base.study) if option.choices else models)]
+        value = control(
+            st.selectbox,
+            f"about-{option.name}",
+            page.about.get(option.name),
+            lambda value: setattr(page, "about", page.about | {option.name: value}),
+            "From the model" if option.name == "model" else option.name.capitalize(),
+            offered,
+            format_func=lambda name: name or option.unchosen,
+        )
+    measured = _measuring(base, measure, value or "", models.get(value) if option and not option.choices else None)
+    suggested = dict.fromkeys([*page.contrasts, *contrasts.suggested(measured.factors)])
+    bind(st.multiselect, page, "contrasts", "Contrasts", suggested, accept_new_options=True, help=_WRITING)
     analysis, mistakes = _planned(measured, page.contrasts)
     return Shown(analysis, base, models, mistakes)
 
 
 @memoized
-def _measuring(base: Analysis, measure: Measure, part: str, model: str, answers: StudyPredictions | None) -> Analysis:
-    analysis = base.under(measure=measure, part=part, model=model)
-    return analysis if answers is None else replace(analysis, answers=answers.points)
+def _measuring(base: Analysis, measure: Measure, value: str, answers: StudyPredictions | None) -> Analysis:
+    analysis = base.under(measure=measure.name)
+    if measure.option:
+        settings = analysis.settings.choosing(measure.option.name, value)
+        return replace(analysis, settings=settings, answers=answers.points if answers else None)
+    return analysis
 
 
 @memoized

@@ -11,6 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from visipam import cache
+from visipam.analysis import notes
 from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Settings
 from visipam.errors import UserError
@@ -120,7 +121,7 @@ def _rehearse(setup: _Setup) -> None:
     st.caption("The whole analysis, on simulated participants. They can never join the study's real responses.")
     seed = bound.bind(st.number_input, session().studio.plan, "seed", "Seed", 0, None, width=160)
     if analysis := setup.on_request("Simulate", (setup.model, setup.participants, setup.effect, seed), work):
-        show_warnings(analysis.notes)
+        show_warnings(notes.of(analysis))
         st.markdown(plain(analysis.sentence))
         for each in analysis.location.values():
             st.markdown(plain(each.sentence))

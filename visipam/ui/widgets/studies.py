@@ -8,8 +8,9 @@ import streamlit as st
 
 from visipam.analysis import exclusions
 from visipam.analysis.exclusions import Exclusions
-from visipam.analysis.results import Analysis, filter_options
-from visipam.analysis.settings import Measure, Settings
+from visipam.analysis.results import Analysis
+from visipam.analysis.selection import filter_options
+from visipam.analysis.settings import Settings
 from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.report.captions import heading
@@ -162,12 +163,12 @@ def object_names(study: Study) -> dict[str, str]:
 
 
 def analysis_of(
-    study: Study, choice: Exclusions, filters: dict[str, tuple[str, ...]], measure: Measure = "mean"
+    study: Study, choice: Exclusions, filters: dict[str, tuple[str, ...]], measure: str = "mean"
 ) -> Analysis:
     """The same object for the same choices, so that what it has computed serves every rerun and every visitor."""
     return _analysis(study, choice, tuple(filters.items()), measure)
 
 
 @memoized
-def _analysis(study: Study, choice: Exclusions, filters: tuple, measure: Measure) -> Analysis:
+def _analysis(study: Study, choice: Exclusions, filters: tuple, measure: str) -> Analysis:
     return Analysis(study, Settings(choice, measure, dict(filters)))
