@@ -9,12 +9,14 @@ import pandas as pd
 from visipam.errors import UserError
 from visipam.evaluation.predictions import KEYS, StudyPredictions
 from visipam.io import tables
-from visipam.study.responses import with_known_ids
+from visipam.study.responses import frames, with_known_ids
 from visipam.study.study import Study
 
 MAX_DRAWS = 5_000
 MODE_BANDWIDTH = 0.02
 """Of the frame's longer side: the kernel that finds the top mode of draws."""
+MAY_STRAY = 0.25
+"""The share of a model's rows that may lie outside the picture, as some of a wide density's draws do."""
 NO_ANSWER = -50
 """The x and y that Webb et al. write where their model gave no answer."""
 
@@ -54,7 +56,7 @@ def read_models(study: Study, source: Path | bytes, name: str) -> dict[str, Stud
 
 
 def _summarised(study: Study, table: pd.DataFrame, name: str) -> StudyPredictions:
-    _check_frame(study, table, name)
+    frames.check(study, table, name, may_stray=MAY_STRAY)
     grouped = table.groupby(KEYS, sort=False)
     tables.refuse(name, grouped.cumcount() >= MAX_DRAWS, f"more than {MAX_DRAWS:,} draws for one marker, the limit")
     points = grouped[["x", "y"]].mean()
@@ -66,19 +68,6 @@ def _summarised(study: Study, table: pd.DataFrame, name: str) -> StudyPrediction
         summaries = [_mode_and_spread(rows[["x", "y"]].to_numpy(), bandwidth) for _, rows in grouped]
         points[["mode_x", "mode_y", "spread"]] = summaries
     return StudyPredictions(points.reset_index(), given_draws=table[[*KEYS, "x", "y"]].reset_index(drop=True))
-
-
-def _check_frame(study: Study, table: pd.DataFrame, name: str) -> None:
-    """A wide density has some draws off the picture; a file in another frame has many, or only small values."""
-    frame = "This study's frame is {:g} × {:g}, from the top left".format(*study.frame)
-    outside = ~(table["x"].between(0, study.frame[0]) & table["y"].between(0, study.frame[1]))
-    if outside.mean() > 0.25:
-        tables.refuse(name, outside, f"x and y look like another frame's: they lie outside the picture. {frame}")
-    largest, several = table[["x", "y"]].abs().to_numpy().max(), len(table.drop_duplicates(KEYS)) > 1
-    if min(study.frame) > 10 and len(table) > 1 and largest <= 1:
-        raise UserError(f"{name}: x and y are all within 1, like shares of the picture. {frame}.")
-    if several and largest <= 100 < study.markers[["x", "y"]].mean().max():
-        raise UserError(f"{name}: x and y are all within 100, like percentages of the picture. {frame}.")
 
 
 def _mode_and_spread(draws: np.ndarray, bandwidth: float) -> tuple[float, float, float]:

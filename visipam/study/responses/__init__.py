@@ -9,7 +9,7 @@ import pandas as pd
 
 from visipam.io import tables
 from visipam.io.tables import refuse
-from visipam.study.responses import people, places
+from visipam.study.responses import frames, people, places
 from visipam.study.study import Study
 
 IDS = ["participant", "item", "marker"]
@@ -64,7 +64,7 @@ def with_table(study: Study, table: pd.DataFrame, name: str) -> Study:
     said = tables.flags(table["no_analogy"], name) if "no_analogy" in table else pd.Series(False, table.index)
     said = said.fillna(False).astype(bool)
     refuse(name, table[["x", "y"]].isna().any(axis=1) & ~said, "x or y is empty, and no_analogy is not true")
-    places.check_frame(study, table[~said & ~table["item"].isin(study.choices["item"])], name)
+    frames.check(study, table[~said], name, by="participant")
     table = table.assign(no_analogy=said | study.at_home(table["x"], table["y"]))
     x0, y0, x1, y1 = study.home
     table = table.fillna({"x": (x0 + x1) / 2, "y": (y0 + y1) / 2})

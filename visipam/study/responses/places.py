@@ -1,4 +1,4 @@
-"""What a response's x and y must fit: the study's frame, an item's choices or contour, a catch item's answer."""
+"""What a response's x and y must fit: an item's choices or contour, a catch item's answer."""
 
 import numpy as np
 import pandas as pd
@@ -7,8 +7,6 @@ from visipam.io.tables import listed_rows, refuse
 from visipam.stimuli.figure import nearest_on
 from visipam.study.study import Study
 
-EDGE = 0.05
-"""How far outside the frame a placement may lie, as a share of the frame: a marker can be dropped on its edge."""
 NEAR = 0.03
 """How far from a choice or a contour an imported placement may lie, as a share of the frame's width."""
 
@@ -55,41 +53,3 @@ def without_catch(study: Study, table: pd.DataFrame) -> tuple[pd.DataFrame, pd.S
     away = np.hypot((rows["x"] - rows["answer_x"]).astype(float), (rows["y"] - rows["answer_y"]).astype(float))
     right = (away <= rows["tolerance"]) & ~rows["no_analogy"]
     return table[~caught], right.astype(float).groupby(rows["participant"]).mean()
-
-
-def check_frame(study: Study, placed: pd.DataFrame, name: str) -> None:
-    """Look for coordinates in a larger frame, a smaller one, or one whose origin is elsewhere."""
-    width, height = study.frame
-    x0, y0, x1, y1 = study.home
-
-    def another_frame(faulty: pd.Series, sign: str) -> None:
-        if faulty.any():
-            frame = f"This study's frame is {width:g} × {height:g}, from the top left"
-            rows = placed.loc[faulty, ["x", "y"]].head(1)
-            example = pd.Series("{:g}, {:g}".format(*rows.iloc[0]), placed.index)
-            refuse(name, faulty, f"x and y look like another frame's: {sign}. {frame}", example)
-
-    outside = ~_in_box(placed, (-EDGE * width, -EDGE * height, (1 + EDGE) * width, (1 + EDGE) * height))
-    x, y = placed["x"], placed["y"]
-    another_frame(
-        outside, f"they lie outside the picture (x spans {x.min():g} to {x.max():g}, y {y.min():g} to {y.max():g})"
-    )
-
-    people = placed.groupby("participant", sort=False)[["x", "y"]]
-    highest, lowest = people.transform("max"), people.transform("min")
-    if min(study.frame) > 10:
-        another_frame((highest <= 1).all(axis=1), "they are all between 0 and 1, like shares of the picture")
-
-    many = people.transform("size") >= 40
-    corner = (highest["x"] <= width / 2) & (highest["y"] <= height / 2) & (lowest <= highest / 2).all(axis=1)
-    if (many & corner).all():
-        another_frame(corner, "they fill only the top left quarter, like percentages or a smaller picture's pixels")
-
-    mirrored = _in_box(placed, (x0, height - y1, x1, height - y0))
-    piled = mirrored & placed.duplicated(["x", "y"], keep=False)
-    if piled.sum() >= max(10, 0.03 * len(placed)):
-        another_frame(piled, "unmoved markers lie at the bottom, as if y counted upwards")
-
-
-def _in_box(places: pd.DataFrame, box: tuple[float, float, float, float]) -> pd.Series:
-    return places["x"].between(box[0], box[2]) & places["y"].between(box[1], box[3])
