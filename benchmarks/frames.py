@@ -65,13 +65,18 @@ def one_person(studies: list[Study], length: int, runs: int) -> Iterator[tuple[S
 def main(runs: str = "400") -> None:
     studies = [open_study("published"), open_study("demo")]
     whole = [(study, study.responses.query("not no_analogy")) for study in studies]
-    models = [(study, predict_study(study, name).points) for study in studies for name in ("same-pixel", "bounding-box")]
+    models = [
+        (study, predict_study(study, name).points) for study in studies for name in ("same-pixel", "bounding-box")
+    ]
     models += [(studies[0], read()) for read in studies[0].recorded.values()]
     rows = []
     for words, change in (HONEST | WRONG).items():
         row = {"answers": words}
         for length in LENGTHS:
-            found = [refused(study, own, change, others, by="participant") for study, own, others in one_person(studies, length, int(runs))]
+            found = [
+                refused(study, own, change, others, by="participant")
+                for study, own, others in one_person(studies, length, int(runs))
+            ]
             row[f"one person, up to {length} placements"] = f"{sum(found)} of {len(found)}"
         row["a whole study"] = f"{sum(refused(*each, change, by='participant') for each in whole)} of {len(whole)}"
         row["a model"] = f"{sum(refused(*each, change, may_stray=0.25) for each in models)} of {len(models)}"

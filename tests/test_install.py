@@ -102,7 +102,7 @@ def test_the_base_install_is_what_the_package_imports():
     imported -= {"OpenGL", "pydantic_core", "markupsafe"}  # pyrender, pydantic and Jinja choose their own versions
     owners = importlib.metadata.packages_distributions()
     needed = {canonicalize_name(owners[name][0]) for name in imported}
-    assert needed | {"openpyxl"} == set(RANGES)  # pandas imports that one for us
+    assert needed == set(RANGES)
 
 
 def test_every_dependency_is_pinned_within_its_range():

@@ -3,9 +3,12 @@ import pandas as pd
 import pytest
 import trimesh
 from numpy.testing import assert_allclose
+from PIL import Image
 
 import visipam
 from visipam.evaluation.benchmarks.shapes import turned
+from visipam.models import map_files
+from visipam.stimuli.marker_files import read_markers
 from visipam.stimuli.objects import built_in
 
 NAMES = ["nose", "tail", "left_front_foot"]
@@ -40,6 +43,36 @@ def test_named_markers_go_to_a_folder_past_a_bad_file(cli, lab, tmp_path, dinov2
     assert_allclose(printed["targets"][0]["readings"][0]["turn"], turn, atol=0.02)
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.tps", "out.mrk.json"])
+def test_what_is_saved_reads_back_as_each_targets_markers(cli, lab, tmp_path, name):
+    targets = [tmp_path / "a.ply", tmp_path / "c.ply"]
+    printed = cli(*lab[0], *targets, "--model=bounding-box", "-o", tmp_path / name, "--json").json["targets"]
+    for file, each in zip(targets, printed, strict=True):
+        found = read_markers(tmp_path / name, on=visipam.load(file), specimen=file.name)
+        assert list(found.names) == (["1", "2", "3"] if name == "out.tps" else NAMES)
+        assert_allclose(found.points, [row["target"] for row in each["markers"]], atol=1e-6)
+
+
+def test_tps_counts_a_pictures_y_upwards_and_keeps_keywords_out_of_names(cli, tmp_path):
+    Image.new("RGB", (40, 30)).save(file := tmp_path / "SQUID.png")
+    assert cli("map", file, file, "--marker=10,5", "--model=same-pixel", "-o", tmp_path / "a.tps").status == 0
+    assert (tmp_path / "a.tps").read_text() == "LM=1\n10 25\nIMAGE=SQUid.png\nID=SQUid\n"
+
+
+def test_a_stopped_batch_leaves_the_earlier_results(cli, lab, tmp_path, monkeypatch):
+    def stopped(targets, map_to, progress):
+        yield map_files.Outcome(targets[0], map_to(targets[0]))
+        seen.append(out.read_text())
+        raise KeyboardInterrupt
+
+    (out := tmp_path / "out.csv").write_text("earlier")
+    seen = []
+    monkeypatch.setattr(map_files, "outcomes", stopped)
+    cli(*lab[0], tmp_path / "a.ply", tmp_path / "c.ply", "--model=bounding-box", "-o", out)
+    assert (seen, out.read_text()) == (["earlier"], "earlier")
+    assert pd.read_csv(tmp_path / "unfinished-out.csv")["marker"].tolist() == NAMES
+
+
 def test_a_pair_is_exported_with_no_markers(cli, lab, tmp_path, dinov2):
     assert cli(*lab[0][:2], tmp_path / "a.ply", "--export", tmp_path / "pair.glb").status == 0
     assert visipam.load(tmp_path / "pair.glb", keep_all=True).colors.std() > 20
@@ -54,6 +87,8 @@ def test_a_pair_is_exported_with_no_markers(cli, lab, tmp_path, dinov2):
         (["a.ply", "--export", "pair.glb", "--azimuth=20"], "visipam-surface"),
         (["a.ply", "c.ply", "--save", "a.json"], "one target"),
         (["b.obj", "absent.ply", "--model=bounding-box"], "None of the targets"),
+        (["a.ply", "--out", "a.xlsx"], "can't be saved as .xlsx"),
+        (["a.ply", "c.ply", "--out", "notes.txt/a.csv"], "can't be written"),
         (["empty"], "holds no shapes"),
     ],
 )

@@ -1,7 +1,6 @@
 import pandas as pd
 import pytest
 
-from visipam import UserError
 from visipam.evaluation.given import read_files
 
 
@@ -28,11 +27,6 @@ def test_each_file_and_each_model_in_a_file_is_scored_apart(cli, places, tmp_pat
 
 def test_two_files_of_one_name_are_both_kept(demo, places):
     assert list(read_files(demo, [("p.csv", csv(places))] * 2, taken=["p.csv (2)"])) == ["p.csv", "p.csv (3)"]
-
-
-def test_percentages_are_refused(demo, places):
-    with pytest.raises(UserError, match="like percentages"):
-        read_files(demo, [("p.csv", csv(places.assign(x=places["x"] / 4, y=places["y"] / 3)))])
 
 
 def test_the_authors_code_for_no_answer_is_no_answer(demo, places):

@@ -84,7 +84,7 @@ def test_valid_utf8_is_never_taken_for_another_encoding(text):
         ('id,part,x,y\na,b,"1,234",2\n', "decimals or for thousands"),
         ("a,b,1,2\n" + CLEAN, "row 1: data above the header"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not text"),
-        (SAVED["workbook"][:500], "not a workbook that can be read"),
+        (SAVED["workbook"][:500], "cut off, damaged or locked"),
         (workbook(a=[HEADER, ROWS[0]], b=[HEADER, ROWS[1]]), "sheet 'a' and in sheet 'b'"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",

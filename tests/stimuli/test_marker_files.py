@@ -10,7 +10,9 @@ import trimesh
 from numpy.testing import assert_allclose
 
 from visipam import Picture, Shape, UserError
+from visipam.stimuli import files
 from visipam.stimuli.marker_files import read_markers
+from visipam.stimuli.part_lists import read_parts
 
 BOX = trimesh.creation.box(bounds=[(1, 2, 3), (3, 5, 7)])
 SHAPE = Shape(BOX.vertices, BOX.faces)
@@ -32,15 +34,17 @@ def markups(system, points):
     )
 
 
-def fiducials(system, points):
+def fiducials(system, points, status=""):
     return (
         f"# Markups fiducial file version = 4.11\n# CoordinateSystem = {system}\n"
         "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n"
-    ) + rows('vtkMRMLMarkupsFiducialNode_0,{},{},{},0,0,0,1,1,1,0,{name},"a, b",', points)
+    ) + rows('vtkMRMLMarkupsFiducialNode_0,{},{},{},0,0,0,1,1,1,0,{name},"a, b",' + status, points)
 
 
 def workbook():
-    pd.DataFrame(POINTS, pd.Index(NAMES, name="Landmark"), list("XYZ")).to_excel(file := io.BytesIO())
+    with pd.ExcelWriter(file := io.BytesIO()) as book:
+        pd.DataFrame({"Read me": ["Measured on Monday."]}).to_excel(book, sheet_name="Notes", index=False)
+        pd.DataFrame(POINTS, pd.Index(NAMES, name="Landmark"), list("XYZ")).to_excel(book)
     return file.getvalue()
 
 
@@ -64,6 +68,10 @@ NAMED = {
     "lps-on-a-ras-mesh.mrk.json": markups("LPS", FLIPPED),
     "lps.fcsv": fiducials("LPS", POINTS),
     "ras.fcsv": fiducials("RAS", FLIPPED).replace("\n", "\r\n"),
+    "unplaced.fcsv": fiducials("LPS", POINTS, ",2,0")
+    + "4,0,0,0,0,0,0,1,1,1,0,tail,,,0,0\n5,0,0,0,0,0,0,1,1,1,0,ear,,,3,0",
+    "lps-table.csv": "label,l,p,s,defined,selected\n" + rows("{name},{},{},{},1,1") + "tail,0,0,0,0,1\n",
+    "ras-table.csv": "label,r,a,s,defined,selected\n" + rows("{name},{},{},{},1,1", FLIPPED),
     "old-on-a-ras-mesh.fcsv": fiducials("0", POINTS),
 }
 NUMBERED = {
@@ -89,6 +97,33 @@ def test_slicers_markers_are_in_lps_where_the_shape_fits_both_ways():
     centred = Shape(BOX.vertices - (2, 3.5, 0), BOX.faces)
     points = POINTS - (2, 3.5, 0)
     assert_allclose(read("a.mrk.json", markups("RAS", points * (-1, -1, 1)), centred).points, points)
+
+
+@pytest.mark.parametrize(("space", "signs"), [("RAS", 1), ("LPS", (-1, -1, 1))])
+def test_a_mesh_that_states_its_space_settles_it(space, signs):
+    stl = (
+        f"3D Slicer output. SPACE={space}".encode().ljust(80)
+        + trimesh.creation.box((2, 4, 6)).export(file_type="stl")[80:]
+    )
+    points = POINTS - (2, 3.5, 4)
+    assert_allclose(read("a.fcsv", fiducials("0", points), files.read({"a.stl": stl})).points, points * signs)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("index,axis-0,axis-1\n0,50,100\n1,150,200\n", ("0", "1")),
+        (" ,Area,Mean,X,Y\n1,0,10,100,50\n2,0,10,200,150\n", ("1", "2")),
+        ("name,x (px),y (px)\nnose,100,50\near,200,150\n", ("nose", "ear")),
+    ],
+    ids=["napari", "ImageJ", "units"],
+)
+def test_markers_and_part_lists_read_a_header_alike(text, names):
+    found = read("a.csv", text, PICTURE)
+    assert (found.names, found.points.tolist()) == (names, [[100, 50], [200, 150]])
+    assert read_parts(text.encode(), labelled=False).to_numpy().tolist() == found.points.tolist()
+    if "nose" in names:
+        assert tuple(read_parts(text.encode(), labelled=True)["label"]) == names
 
 
 TPS = (

@@ -220,3 +220,12 @@ def test_a_vast_or_broken_drawing_is_refused():
         drawing("", 'width="1e9" height="1e9"')
     with pytest.raises(UserError, match="damaged"):
         drawing("<g>")
+
+
+@pytest.mark.parametrize("dark", ["rgb(60, 40, 0)", "var(--dark, rgb(60, 40, 0))"])
+def test_an_svg_with_two_colour_schemes_is_drawn_in_the_light_one(dark):
+    from visipam.stimuli.files import read
+
+    rectangle = f'<rect width="200" height="100" style="fill: light-dark(rgb(255, 224, 160), {dark});"/>'
+    picture = read({"a.svg": f'<svg width="200" height="100">{rectangle}</svg>'.encode()})
+    assert picture.pixels[50, 100].tolist() == [255, 224, 160]

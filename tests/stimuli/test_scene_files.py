@@ -257,6 +257,65 @@ def test_a_scene_comes_in_place_with_its_texture_and_its_up(name, tmp_path):
     assert load(tmp_path / name, front="+x").up == "+z"
 
 
+def test_a_hidden_gltf_node_hides_all_below_it():
+    file = Gltf()
+    hidden = {"children": [2], "extensions": {"KHR_node_visibility": {"visible": False}}}
+    file["scenes"], more = [{"nodes": [0, 1]}], [hidden, {"mesh": 0, "scale": [3, 3, 3]}]
+    tree = file | {"nodes": [file.node, *more], "meshes": [{"primitives": [file.primitive]}]}
+    assert_is_box(read({"a.gltf": json.dumps(tree).encode()}))
+
+
+@pytest.mark.parametrize("grouped", [True, False])
+def test_only_the_finest_level_of_detail_of_an_fbx_is_read(grouped):
+    coarse = f"""Geometry: 8, "Geometry::coarse", "Mesh" {{
+        Vertices: *9 {{ a: 0,0,0,2,0,0,0,3,2 }}
+        PolygonVertexIndex: *3 {{ a: 0,1,-3 }}
+      }}
+      Model: 9, "Model::{"coarse" if grouped else "one_LOD1"}", "Mesh" {{ }}
+      NodeAttribute: 10, "NodeAttribute::levels", "{"LodGroup" if grouped else "Null"}" {{ }}
+      Material: 4"""
+    text = (
+        fbx()
+        .decode()
+        .replace("Material: 4", coarse)
+        .replace("Model::box", "Model::box" if grouped else "Model::one_LOD0")
+    )
+    text = text.replace('C: "OO",2,3', 'C: "OO",9,3\nC: "OO",8,9\nC: "OO",10,3\nC: "OO",2,3')
+    assert len(read({"a.fbx": text.encode()}, keep_all=True).faces) == 12
+
+
+def test_a_collada_skin_follows_its_joints():
+    """The top of the box hangs half on a joint that is 4 higher than where it was bound."""
+    bound = np.array([np.eye(4), np.eye(4)])
+    bound[1, 2, 3] = -1
+    pairs = [[0, 0] if z == 0 else [0, 1, 1, 1] for z in VERTICES[:, 2]]
+
+    def source(name, kind, values, parameter, stride=1):
+        return f"""<source id="{name}"><{kind}_array id="{name}s" count="{len(values.split())}">{values}</{kind}_array>
+        <technique_common><accessor source="#{name}s" count="2" stride="{stride}"><param {parameter}/></accessor>
+        </technique_common></source>"""
+
+    skin = f"""<library_controllers><controller id="rig"><skin source="#box">
+      <bind_shape_matrix>{numbers(np.diag([2, 1, 1, 1]))}</bind_shape_matrix>
+      {source("joint", "Name", "hip neck", 'name="JOINT" type="name"')}
+      {source("bound", "float", numbers(bound), 'name="TRANSFORM" type="float4x4"', 16)}
+      {source("weight", "float", "1 0.5", 'name="WEIGHT" type="float"')}
+      <joints><input semantic="JOINT" source="#joint"/><input semantic="INV_BIND_MATRIX" source="#bound"/></joints>
+      <vertex_weights count="8"><input semantic="JOINT" source="#joint" offset="0"/>
+        <input semantic="WEIGHT" source="#weight" offset="1"/>
+        <vcount>{numbers([len(one) // 2 for one in pairs])}</vcount>
+        <v>{numbers(np.concatenate(pairs))}</v></vertex_weights>
+    </skin></controller></library_controllers><library_visual_scenes>"""
+    rigs = "".join(
+        f'<node id="{name}" sid="hip"><node sid="neck"><translate>0 0 {height}</translate></node></node>'
+        for name, height in (("own", 5), ("other", 50))
+    )
+    text = collada(instance='instance_controller url="#rig"').decode().replace("<library_visual_scenes>", skin)
+    text = text.replace("</visual_scene>", f"{rigs}</visual_scene>")
+    shape = read({"a.dae": text.replace("<bind_material>", "<skeleton>#own</skeleton><bind_material>").encode()})
+    assert_allclose([shape.vertices.min(0), shape.vertices.max(0)], [(0, 0, 0), (2, 2, 5)])
+
+
 def test_an_fbx_may_hold_its_texture():
     assert read({"a.fbx": fbx(content=png("lime"))}).textures[0].pixels[0, 0].tolist() == [0, 255, 0]
 

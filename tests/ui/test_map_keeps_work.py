@@ -161,8 +161,11 @@ def test_markers_come_from_a_file_and_are_named_and_saved(page, app_url):
     assert Board(page, page.url).saved("source-markers").decode().splitlines()[1:] == rows
 
 
-def test_a_floor_is_said_to_be_set_aside_and_can_be_kept(page, app_url, data):
-    file = data / "cases/chair-on-floor.obj"
+def test_a_floor_is_said_to_be_set_aside_and_can_be_kept(page, app_url, tmp_path):
+    chair, file = built_in("Chair").shape, tmp_path / "chair-on-floor.ply"
+    floor = [(x, chair.vertices[:, 1].min(), z) for x in (-3, 3) for z in (-3, 3)]
+    faces = np.vstack([chair.faces, len(chair.vertices) + np.array([(0, 1, 2), (1, 3, 2)])])
+    trimesh.Trimesh(np.vstack([chair.vertices, floor]), faces, process=False).export(file)
     board = Board(page, f"{app_url}/map?{QUICK}")
     board.upload("target-upload", file.name, file.read_bytes())
     board.shows(1, file.name)

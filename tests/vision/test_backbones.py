@@ -32,6 +32,7 @@ def saved(kind, folder):
     network = getattr(transformers, PUBLISHED_AS[kind][0])
     model = network(network.config_class(**PUBLISHED_AS[kind][1])).eval()
     model.save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text("{}")
     return model
 
 
@@ -55,6 +56,13 @@ def test_the_last_layer_is_the_networks_own_output_on_its_own_colours(tmp_path):
     image = ((pixels / 255 - torch.tensor([0.1, 0.2, 0.3])) / torch.tensor([1, 2, 4])).permute(0, 3, 1, 2)
     found = load_encoder(tmp_path, dtype=torch.float32).features(pixels)
     assert_close(found.flatten(1, 2), model(image).last_hidden_state[:, 5:].detach())
+
+
+def test_a_vits_colours_are_not_guessed(tmp_path):
+    saved("vit", tmp_path)
+    (tmp_path / "preprocessor_config.json").unlink()
+    with pytest.raises(UserError, match=r"no preprocessor_config\.json"):
+        load_encoder(tmp_path)
 
 
 def test_no_code_that_comes_with_a_model_is_run(tmp_path):

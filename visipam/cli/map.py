@@ -26,6 +26,7 @@ SOME_SKIPPED = 1
 _MODEL = (
     "Default: visipam-surface for shapes, or visipam-dense with a camera or pictures. visipam-2023 needs no download."
 )
+_OUT = "Save the markers on each target: as .csv, .tps, or 3D Slicer's .mrk.json."
 _MARKERS = "Named markers on the source: a table, or a .pp, .mrk.json, .fcsv or .tps file."
 
 
@@ -38,7 +39,7 @@ def command(
         typer.Option(metavar="X,Y[,Z]", help="In the source file's coordinates or pixels. Repeat for more."),
     ] = None,
     markers: Annotated[Path | None, typer.Option(metavar="FILE", help=_MARKERS)] = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="Save a CSV with a row a target and marker.")] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", help=_OUT)] = None,
     model: Annotated[str | None, typer.Option(help=_MODEL)] = None,
     source_up: Up = None,
     source_front: Front = None,
@@ -60,6 +61,7 @@ def command(
     """Map markers from one shape or picture to others."""
     from visipam.models import map_files, registry
     from visipam.models.map_markers import checked_markers, default_model, map_markers
+    from visipam.stimuli import landmark_writers
     from visipam.stimuli.camera import Camera
     from visipam.stimuli.files import load
     from visipam.stimuli.marker_files import read_markers
@@ -83,6 +85,8 @@ def command(
     files = map_files.listed(targets, view.shape is None, own_files)
     if out and out.expanduser().resolve() in [path.expanduser().resolve() for path in (*own_files[:-1], *files)]:
         raise UserError(f"--out would overwrite {out}, which is one of the files to be read.")
+    if out:
+        landmark_writers.check(out := out.expanduser(), pictures=view.shape is None)
 
     def map_to(file: Path, progress: Progress = silent) -> MarkerMap:
         target = View.of(load(file, up=target_up, front=target_front, keep_all=keep_all), camera)
@@ -107,11 +111,12 @@ def command(
 def _one(
     result: MarkerMap, paths: tuple[Path, Path], names: Sequence[str], to: dict[str, Path | None], as_json: bool
 ) -> None:
-    from visipam.io import files, tables
+    from visipam.io import files
     from visipam.models import map_files
     from visipam.models.surface import colours
     from visipam.plots import panels
     from visipam.report.mapping_file import MappingFile, Origin
+    from visipam.stimuli import landmark_writers
 
     def mapping() -> MappingFile:
         views = result.problem.source, result.problem.target
@@ -124,7 +129,7 @@ def _one(
     if path := to["export"]:
         files.write(path, colours.pair_file(result.readings[0], path.suffix[1:].lower()))
     if path := to["out"]:
-        tables.write_csv(map_files.rows(paths[1], result, names), path)
+        landmark_writers.write(path, [map_files.specimen(paths[1], result, names)])
     if path := to["figure"]:
         from visipam.plots.paper_figure import paper_figure
 
@@ -152,12 +157,11 @@ def _one(
 def _many(
     files: list[Path], map_to: Callable[[Path], MarkerMap], names: Sequence[str], out: Path | None, as_json: bool
 ) -> None:
-    import pandas as pd
-
-    from visipam.io import tables
+    """`out` is replaced only once every file has had its turn."""
     from visipam.models import map_files
+    from visipam.stimuli import landmark_writers
 
-    done, printed, skipped = list[pd.DataFrame](), [], []
+    done, printed, skipped = list[landmark_writers.Specimen](), [], []
     try:
         with output.progress_bar() as progress:
             for file, result, fault in map_files.outcomes(files, map_to, progress):
@@ -165,24 +169,26 @@ def _many(
                     skipped.append({"file": str(file), "error": fault})
                     print(f"Skipped {file}: {' '.join(fault.splitlines())}", file=sys.stderr)
                     continue
-                done.append(map_files.rows(file, result, names))
-                if len(done) == 1 and out:
-                    tables.write_csv(done[0], out)  # a path that can't be written shows now, and not after an hour
+                done.append(map_files.specimen(file, result, names))
                 if as_json:
                     rows = zip(names, result.source_points, result.points, strict=True)
                     found = [{"name": name, "source": start, "target": end} for name, start, end in rows]
                     printed.append({"file": str(file), "model": result.model, "markers": found} | _readings(result))
-    finally:
-        if len(done) > 1 and out:
-            tables.write_csv(pd.concat(done), out)
+    except BaseException:
+        if done and out:
+            landmark_writers.write(kept := out.with_name(f"unfinished-{out.name}"), done)
+            print(f"Stopped. The {len(done)} files that were mapped are in {kept}.", file=sys.stderr)
+        raise
     if not done:
         raise UserError("None of the targets could be mapped.")
+    if out:
+        landmark_writers.write(out, done)
     if as_json:
         output.print_json({"targets": printed, "skipped": skipped})
     elif out:
         print(f"Mapped {len(names)} markers to {len(done)} of {len(files)} files, in {out}.")
     else:
-        print(pd.concat(done).to_string(index=False, float_format="{:.6g}".format))
+        print(landmark_writers.table(done).to_string(index=False, float_format="{:.6g}".format))
     if skipped:
         raise typer.Exit(SOME_SKIPPED)
 

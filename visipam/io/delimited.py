@@ -5,11 +5,11 @@ import csv
 import io
 import itertools
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from visipam.errors import UserError
+from visipam.io.headers import key, plain
 
 SPACES = r"\s+"
 """The separator of a list of numbers that has only spaces between them, as pandas spells it."""
@@ -32,11 +32,6 @@ class Header(NamedTuple):
     found: int
     row: int
     cells: list[str]
-
-
-def key(name: str) -> str:
-    """A name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def is_number(cell: str) -> bool:
@@ -75,7 +70,7 @@ def find_header(rows: Iterable[list[str]], names: Sequence[str] = ()) -> Header 
     """The first row that best holds the names; with none of them, the first full row. None if all are empty."""
     wanted = {key(name) for name in names}
     top = [[cell.strip()[:200] for cell in row[:MAX_COLUMNS]] for row in itertools.islice(rows, HEADER_WITHIN)]
-    keys = [set(map(key, row)) - {""} for row in top]
+    keys = [set(map(plain, row)) - {""} for row in top]
     if not any(keys):
         return None
     found = [len(row & wanted) for row in keys]

@@ -58,6 +58,19 @@ def replacing(path: Path, *, secret: bool = False, durable: bool = True) -> Iter
         scratch.unlink(missing_ok=True)
 
 
+def check_writable(path: Path) -> None:
+    """Fail now as `write` would fail later, and leave an existing file as it is."""
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a file.")
+    if path.is_file() or not path.exists():
+        try:
+            path.resolve().parent.mkdir(parents=True, exist_ok=True)
+            (scratch := scratch_beside(path.resolve())).touch()
+            scratch.unlink()
+        except OSError as error:
+            raise UserError(f"{path} can't be written: {error.strerror}.") from error
+
+
 def scratch_beside(path: Path) -> Path:
     """An unused name in the same folder, with the same suffix."""
     return path.with_name(f"{SCRATCH}{secrets.token_hex(6)}{path.suffix}")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from visipam.errors import UserError
-from visipam.io import delimited, files, workbooks
-from visipam.io.delimited import MAX_COLUMNS, key
+from visipam.io import delimited, files, headers, workbooks
+from visipam.io.delimited import MAX_COLUMNS
 from visipam.io.text import decoded
 
 MAX_MB = 100
@@ -36,9 +36,9 @@ def read_table(
 ) -> pd.DataFrame:
     """Every column of a file's one table, indexed by the row numbers that a spreadsheet shows.
 
-    `required` and `optional` columns get those names, whatever their letter case and punctuation in the file. `numeric`
-    ones are floats, NaN where empty; all others are text, "" where empty. A required column has no empty cell unless
-    it is in `may_be_empty`. Titles above the header, blank rows and repeated headers are passed over.
+    `required` and `optional` columns get those names, whatever their letter case, punctuation and unit in the file.
+    `numeric` ones are floats, NaN where empty; all others are text, "" where empty. A required column has no empty
+    cell unless it is in `may_be_empty`. Titles above the header, blank rows and repeated headers are passed over.
     """
     name = name or (source.name if isinstance(source, Path) else "The table")
     found, _ = read_sheets(source, name, required=required, optional=optional, numeric=numeric)
@@ -66,17 +66,17 @@ def read_sheets(
     sheets: dict[str, Iterable[list[str]]]
     if workbooks.is_workbook(data):
         sheets = {**workbooks.sheets(data, name)}
-        headers = {title: delimited.find_header(rows, required) for title, rows in sheets.items()}
+        above = {title: delimited.find_header(rows, required) for title, rows in sheets.items()}
     else:
         text = decoded(data, name)
         separator = delimited.sniff(text, required)
-        headers = {"": (header := delimited.find_header(delimited.sample(text, separator), required))}
+        above = {"": (header := delimited.find_header(delimited.sample(text, separator), required))}
         sheets = {"": delimited.split(text, separator, name, header.row if header else 0)}
-    filled = {title: header for title, header in headers.items() if header}
+    filled = {title: header for title, header in above.items() if header}
     if not filled:
         raise UserError(f"{name} is empty.")
     best = max(filled.values(), key=lambda header: (header.found, len(header.cells)))
-    if missing := [column for column in required if key(column) not in map(key, best.cells)]:
+    if missing := [column for column in required if not headers.find(best.cells, [column])]:
         seen = ", ".join(cell[:30] for cell in best.cells[:20])
         raise UserError(f"{name} has no column {' or '.join(missing)}. Row {best.row} holds: {seen}.")
     found = {}
@@ -92,10 +92,21 @@ def read_sheets(
 
 
 def stacked(parts: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """The rows of several sheets or files as one table, indexed by "part:row". One alone stays as it is."""
+    """The rows of several sheets or files as one table, indexed by "part:row". One alone stays as it is.
+
+    A column has the spelling of the first part that has it.
+    """
     if len(parts) == 1:
         return next(iter(parts.values()))
-    table = pd.concat([part.set_axis(f"{label}:" + part.index.astype(str)) for label, part in parts.items()])
+    titles: dict[str, None] = {}
+    labelled = []
+    for label, part in parts.items():
+        own = list(part)
+        if not titles.keys() >= set(own) and len(set(alike := headers.respelled(own, list(titles)))) == len(own):
+            own = alike
+        titles |= dict.fromkeys(own)
+        labelled.append(part.set_axis(own, axis=1).set_axis(f"{label}:" + part.index.astype(str)))
+    table = pd.concat(labelled)
     return table.fillna(dict.fromkeys(table.select_dtypes(exclude="number"), ""))
 
 
@@ -146,6 +157,11 @@ def refuse(name: str, faulty: pd.Series, cause: str, values: pd.Series | None = 
         return
     example = "" if values is None else f" ({str(values[faulty.to_numpy(bool)].iloc[0])[:80]!r})"
     raise UserError(f"{name}, {listed_rows(faulty)}{example}: {cause}.")
+
+
+def refuse_sum(points: np.ndarray, last_row: str) -> None:
+    if len(points) > 3 and points[-1].all() and np.allclose(points[-1], points[:-1].sum(0), rtol=1e-3, atol=0):
+        raise UserError(f"{last_row} is the sum of the rows above it, and not a point. Remove it.")
 
 
 def listed_rows(chosen: pd.Series) -> str:
@@ -237,9 +253,10 @@ def _frame(rows: Iterable[list[str]], header_row: int, name: str, known: Sequenc
     repeats = grid
     for column, title in named.str.lower().items():
         repeats = repeats[repeats[column].str.lower() == title]
-    grid = grid.loc[filled.any(axis=1) & ~grid.index.isin(repeats.index), named.index]
-    canonical = {key(column): column for column in known}
-    titles = pd.Index([canonical.get(key(title), title) for title in named])
+    more = [header_row + 1, header_row + 2]  # Qualtrics adds a row of questions, and one of ids
+    is_qualtrics = more[1] in grid.index and grid.loc[more[1]].str.startswith('{"ImportId"').any()
+    grid = grid.loc[filled.any(axis=1) & ~grid.index.isin([*repeats.index, *more * int(is_qualtrics)]), named.index]
+    titles = pd.Index(headers.respelled(list(named), known))
     if twice := [title for title in titles[titles.duplicated()] if title in known]:
         raise UserError(f"{name} has two columns named {twice[0]}.")
     grid.columns = titles.where(~titles.duplicated(), titles + " (column " + (named.index + 1).astype(str) + ")")

@@ -29,7 +29,7 @@ def sheets(data: bytes, name: str) -> dict[str, list[list[str]]]:
             for title in book.sheet_names
         }
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise UserError(f"{name} is not a workbook that can be read: it is damaged, locked, or a plain zip.") from error
+        raise UserError(f"{name} is cut off, damaged or locked, or is a plain zip and no workbook.") from error
     return {title: [[text(cell) for cell in row] for row in rows] for title, rows in cells.items()}
 
 

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from visipam.errors import UserError
 from visipam.models.map_markers import MarkerMap
 from visipam.progress import Progress, silent
 from visipam.stimuli import files, picture_files
-
-if TYPE_CHECKING:
-    import pandas as pd
+from visipam.stimuli.landmark_writers import Specimen
 
 _TABLES = (".txt", ".csv", ".tsv")
 """In a folder, these are taken for clouds only if it holds no other shape."""
@@ -56,9 +54,9 @@ def outcomes(
             yield Outcome(file, None, str(error))
 
 
-def rows(file: Path, result: MarkerMap, names: Sequence[str]) -> pd.DataFrame:
-    """A row a marker: `target`, `marker`, its place there, and any `no_analogy` and `share` of its reading."""
-    table = result.table().assign(marker=list(names), target=str(file))
-    table = table.rename(columns={f"target_{axis}": axis for axis in "xyz"})
-    table = table[[column for column in ("target", "marker", *"xyz", "no_analogy") if column in table]]
-    return table.assign(share=result.readings[0].share) if result.readings else table
+def specimen(file: Path, result: MarkerMap, names: Sequence[str]) -> Specimen:
+    """A row a marker: its name, its place on the target, and any `no_analogy` and `share` of its reading."""
+    table = result.table().assign(marker=list(names)).rename(columns={f"target_{axis}": axis for axis in "xyz"})
+    table = table[[column for column in ("marker", *"xyz", "no_analogy") if column in table]]
+    table = table.assign(share=result.readings[0].share) if result.readings else table
+    return Specimen.on(result.problem.target.shape or result.problem.target.picture, file, table)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
@@ -11,20 +12,23 @@ import numpy as np
 import pandas as pd
 
 from visipam.errors import UserError
-from visipam.io import delimited, tables, workbooks
+from visipam.io import delimited, headers, tables, workbooks
 from visipam.io.text import decoded
-from visipam.stimuli.files import columns
+from visipam.stimuli.files import MESH_SUFFIXES, POINT_SUFFIXES
 from visipam.stimuli.picture import Picture
 from visipam.stimuli.shape import Shape
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".pts", ".xyz", ".xlsx", ".pp", ".json", ".fcsv", ".tps")
 MAX_MARKERS = 100_000
 
-_NAME_COLUMNS = ("name", "label", "marker", "landmark", "keypoint", "part", "point", "id")
+NAME_COLUMNS = ("name", "label", "marker", "landmark", "keypoint", "part", "point", "id")
+_SLICER_AXES = ("lps", "ras")
+_PLACED = "2"
+"""In a .fcsv, the field after the named ones is this for a point that has been placed."""
 _FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 _RAS_TO_LPS = np.array([-1, -1, 1])
 _CLEARLY_NEARER = 0.01
-"""By this share of a shape's size, another reading of the coordinates must beat the usual one."""
+"""By this share of a shape's size, markers must lie nearer to it in another coordinate system than in the usual one."""
 
 Rows = list[tuple[str, list[str] | list[float] | np.ndarray]]
 """Each marker's name and coordinates, as the file has them."""
@@ -44,22 +48,22 @@ class NamedPoints:
 def read_markers(source: Path | bytes, name: str = "", *, on: Shape | Picture, specimen: str = "") -> NamedPoints:
     """The markers that a file places `on` a stimulus. Those that it lists as missing or unplaced are left out.
 
-    `specimen` is the stimulus's file name, which picks its record from a TPS file of several.
+    `specimen` is the stimulus's file name, which picks its markers from a file that has several specimens'.
     """
     name = name or (source.name if isinstance(source, Path) else "The marker file")
     if isinstance(source, Path) and not source.is_file():
         raise UserError(f"{source} is not there.")
     data, suffix = tables.read_bytes(source, name), PureWindowsPath(name).suffix.lower()
-    size = 3 if isinstance(on, Shape) else 2
+    size, in_lps = 3 if isinstance(on, Shape) else 2, suffix in (".json", ".fcsv")
     try:
         if suffix == ".pp":
             rows = _picked_points(data)
         elif suffix in (".json", ".fcsv"):
-            rows = _markups(data, name) if suffix == ".json" else _fiducials(decoded(data, name), name)
+            rows = _markups(data, name, specimen) if suffix == ".json" else _fiducials(decoded(data, name), name)
         elif suffix == ".tps":
             rows = _tps(decoded(data, name), name, on, specimen)
         else:
-            rows = _table(data, name, size)
+            rows, in_lps = _table(data, name, size, specimen)
         points = np.array([place for _, place in rows], float)
     except UserError:
         raise
@@ -72,8 +76,8 @@ def read_markers(source: Path | bytes, name: str = "", *, on: Shape | Picture, s
         raise UserError(f"{name} has {points.shape[-1]} coordinates for each marker, and {wanted}.")
     if not np.isfinite(points).all():
         raise UserError(f"{name} has a coordinate that is not a finite number.")
-    if suffix in (".json", ".fcsv") and isinstance(on, Shape):  # Slicer saves meshes in LPS now, and did in RAS
-        points = _nearest_reading(on, points, points * _RAS_TO_LPS)
+    if in_lps and isinstance(on, Shape):  # Slicer saves meshes in LPS now, and did in RAS
+        points = points * _to_lps(on.space, name) if on.space else _nearer(on, points, points * _RAS_TO_LPS)
     return NamedPoints(_distinct([label for label, _ in rows]), points)
 
 
@@ -90,7 +94,7 @@ def _distinct(labels: list[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _nearest_reading(shape: Shape, usual: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _nearer(shape: Shape, usual: np.ndarray, other: np.ndarray) -> np.ndarray:
     from scipy.spatial import KDTree
 
     surface = KDTree(shape.points)
@@ -98,8 +102,8 @@ def _nearest_reading(shape: Shape, usual: np.ndarray, other: np.ndarray) -> np.n
     return other if off[1] < off[0] - _CLEARLY_NEARER else usual
 
 
-def _table(data: bytes, name: str, size: int) -> Rows:
-    """Columns named for positions; or with no header, the numbers of each row, after any name."""
+def _table(data: bytes, name: str, size: int, specimen: str) -> tuple[Rows, bool]:
+    """The markers in the columns named for positions, or in each row's numbers; and whether they are in LPS."""
     if not workbooks.is_workbook(data):
         text = decoded(data, name)
         separator = delimited.sniff(text, numbers=True)
@@ -107,19 +111,50 @@ def _table(data: bytes, name: str, size: int) -> Rows:
         lines = [[cell.strip() for cell in row] for row in delimited.split(text, separator, name)]
         if (start := _start_of_bare(lines)) is not None:
             cells = pd.DataFrame([dict(enumerate(row)) for row in lines], pd.RangeIndex(1, len(lines) + 1), dtype="str")
-            return _bare(cells.iloc[start:], name, size)
+            return _bare(cells.iloc[start:], name, size), False
         if separator == delimited.SPACES:
             data = "\n".join("\t".join(row) for row in lines).encode()
-    table = tables.read_table(data, name)
-    names = [columns.plain(str(title)) for title in table]
-    found = columns.places(names) or columns.places(names, 2)
-    if not found and {"r", "a", "s"} <= set(names):
-        raise UserError(f"{name} is in 3D Slicer's RAS. Save the markups as .mrk.json, which says how they lie.")
-    if len(found) != 1:
+    table, axes = point_table(data, name, size)
+    if target := headers.find(table, ["target", "specimen"]):
+        targets = table[target].unique()
+        table = table[table[target] == targets[_own([[each] for each in targets], specimen, name)]].drop(columns=target)
+    system = "".join(map(headers.plain, axes))
+    if system in _SLICER_AXES and (defined := headers.find(table, ["defined"])):
+        table.loc[table[defined] == "0", axes] = ""
+    rows = _rows(_name_column(table.drop(columns=axes)), table[axes], name)
+    if system not in _SLICER_AXES:
+        return rows, False
+    return [(label, np.multiply(place, _to_lps(system.upper(), name))) for label, place in rows], True
+
+
+def point_table(data: bytes, name: str, size: int) -> tuple[pd.DataFrame, list[str]]:
+    """A file's one table of points, as text, and the titles of its x, y and any z. Other sheets are passed over."""
+
+    def axes(table: pd.DataFrame) -> list[list[int]]:
+        names = [headers.plain(title) for title in table]
+        slicers = [[names.index(axis) for axis in each] for each in _SLICER_AXES if set(each) <= set(names)]
+        return headers.places(names) or headers.places(names, 2) or slicers
+
+    sheets = tables.read_sheets(data, name)[0]
+    fitting = [title for title, table in sheets.items() if axes(table)]
+    if len(fitting) > 1:
+        raise UserError(f"{name} has points in sheet {fitting[0]!r} and in {fitting[1]!r}. Keep them in one sheet.")
+    table = sheets[fitting[0]] if fitting else max(sheets.values(), key=lambda table: table.size)
+    if len(found := axes(table)) != 1:
         listed = ", ".join(str(title)[:30] for title in table.columns[:20])
         raise UserError(f"Which columns of {name} are the positions: {listed}? Name them {', '.join('xyz'[:size])}.")
-    label = next((names.index(title) for title in _NAME_COLUMNS if title in names), 0)
-    return _rows(None if label in found[0] else table.iloc[:, label], table.iloc[:, found[0]], name)
+    return table, list(table.columns[found[0]])
+
+
+def _name_column(others: pd.DataFrame) -> pd.Series | None:
+    """One of `NAME_COLUMNS`; or else the first of these columns, if it holds words or counts the rows."""
+    if title := headers.find(others, NAME_COLUMNS):
+        return others[title]
+    if others.empty:
+        return None
+    first = others.iloc[:, 0]
+    counts = first.str.isdecimal().all() and first.astype(float).diff().dropna().eq(1).all() and len(first) > 1
+    return first if counts or not first.map(delimited.is_number).all() else None
 
 
 def _start_of_bare(lines: list[list[str]]) -> int | None:
@@ -128,10 +163,10 @@ def _start_of_bare(lines: list[list[str]]) -> int | None:
     if start is None:
         return None
     for row in lines[:start]:
-        names = [columns.plain(cell) for cell in row]
-        if sum(map(bool, names)) == len(lines[start]) or columns.places(names, 2) or columns.places(names):
+        names = [headers.plain(cell) for cell in row]
+        if sum(map(bool, names)) == len(lines[start]) or headers.places(names, 2) or headers.places(names):
             return None
-    return start + (len(lines[start]) > 2 and columns.is_numbering(lines[start]))
+    return start + (len(lines[start]) > 2 and headers.is_numbering(lines[start]))
 
 
 def _bare(cells: pd.DataFrame, name: str, size: int) -> Rows:
@@ -147,7 +182,7 @@ def _bare(cells: pd.DataFrame, name: str, size: int) -> Rows:
 def _rows(labels: pd.Series | None, cells: pd.DataFrame, name: str) -> Rows:
     points = tables.numbers(cells, name)
     tables.refuse(name, points.isna().any(axis=1) & points.notna().any(axis=1), "a coordinate is missing")
-    columns.refuse_sum(points.to_numpy(), f"Row {points.index[-1]} of {name}")
+    tables.refuse_sum(points.to_numpy(), f"Row {points.index[-1]} of {name}")
     return _placed([""] * len(points) if labels is None else labels.tolist(), points.to_numpy())
 
 
@@ -166,14 +201,18 @@ def _picked_points(data: bytes) -> Rows:
     ]
 
 
-def _markups(data: bytes, name: str) -> Rows:
-    """In LPS."""
+def _markups(data: bytes, name: str, specimen: str) -> Rows:
+    """In LPS. Point lists that are named after files are each a specimen's."""
+    markups = json.loads(data)["markups"]
+    titles = [str(markup.get("name", "")) for markup in markups]
+    if titles and all(title.lower().endswith((*MESH_SUFFIXES, *POINT_SUFFIXES)) for title in titles):
+        markups = [markups[_own([[title] for title in titles], specimen, name)]]
     return [
         (
             str(point.get("label", "")),
             np.multiply(point["position"], _to_lps(markup.get("coordinateSystem", "LPS"), name)),
         )
-        for markup in json.loads(data)["markups"]
+        for markup in markups
         for point in markup.get("controlPoints", [])
         if point.get("positionStatus", "defined") == "defined"
     ]
@@ -185,8 +224,13 @@ def _fiducials(text: str, name: str) -> Rows:
     titles = settings.get("columns", _FCSV_COLUMNS).split(",")
     signs = _to_lps(settings.get("coordinatesystem", "RAS"), name)
     rows = [row for row in delimited.split(re.sub(r"(?m)^#.*", "", text), ",", name) if row]
-    records = [dict(zip(titles, row, strict=False)) for row in rows]
-    return [(record.get("label", ""), np.array([record[axis] for axis in "xyz"], float) * signs) for record in records]
+    records = [dict(zip([*titles, "status"], row, strict=False)) for row in rows]
+    labels = _distinct([record.get("label", "") for record in records])
+    return [
+        (label, np.array([record[axis] for axis in "xyz"], float) * signs)
+        for label, record in zip(labels, records, strict=True)
+        if not (status := record.get("status", "").strip()).isdecimal() or status == _PLACED
+    ]
 
 
 def _to_lps(system: str, name: str) -> np.ndarray:
@@ -199,27 +243,30 @@ def _tps(text: str, name: str, on: Shape | Picture, specimen: str) -> Rows:
     """A specimen's landmarks, without its curves. In 2D they are pixels with y upward, and negative where missing."""
     records = re.split(r"(?mi)^[ \t]*LM(3?)[ \t]*=[ \t]*(\d+)", text)[1:]
     specimens = list(zip(records[::3], records[1::3], records[2::3], strict=True))
-    if len(specimens) > 1:
-        titles = [re.findall(r"(?mi)^[ \t]*(?:IMAGE|ID)[ \t]*=(.*)", body) for *_, body in specimens]
-        own = [
-            one for one, ids in zip(specimens, titles, strict=True) if specimen and _stem(specimen) in map(_stem, ids)
-        ]
-        if len(own) != 1:
-            which = f"{len(own)} of them have" if specimen else "it must be known which has"
-            raise UserError(
-                f"{name} has {len(specimens)} specimens, and {which} the IMAGE or ID {specimen or 'of the stimulus'}. "
-                "Give a file of one specimen."
-            )
-        specimens = own
-    ((in_3d, count, body),) = specimens
+    titles = [re.findall(r"(?mi)^[ \t]*(?:IMAGE|ID)[ \t]*=(.*)", body) for *_, body in specimens]
+    if not specimens:
+        return []
+    in_3d, count, body = specimens[_own(titles, specimen, name)]
     numbers = re.split(r"(?m)^[ \t]*\w+[ \t]*=", body)[0].replace(",", ".").replace("NA", "nan").split()
     points = np.array(numbers, float).reshape(int(count), 3 if in_3d else 2)
     if not in_3d and isinstance(on, Picture):
         points = np.where((points < 0).any(1, keepdims=True), np.nan, points * (1, -1) + (0, on.size[1]))
     elif in_3d and isinstance(on, Shape) and (scale := re.search(r"(?mi)^[ \t]*SCALE[ \t]*=(.*)", body)):
         known = ~np.isnan(points).any(1)
-        points[known] = _nearest_reading(on, points[known], points[known] * float(scale[1].replace(",", ".")))
+        points[known] = _nearer(on, points[known], points[known] * float(scale[1].replace(",", ".")))
     return _placed([""] * len(points), points)
+
+
+def _own(titles: Sequence[Sequence[str]], specimen: str, name: str) -> int:
+    """Which of a file's specimens, each with its titles, is the stimulus: by its file's name, or else by the stem."""
+    if len(titles) == 1:
+        return 0
+    for spelled in (lambda file: PureWindowsPath(file.strip()).name.casefold(), _stem):
+        own = [index for index, each in enumerate(titles) if specimen and spelled(specimen) in map(spelled, each)]
+        if len(own) == 1:
+            return own[0]
+    which = f"{len(own)} of them are named {specimen}" if specimen else "it is not known which is the stimulus"
+    raise UserError(f"{name} has {len(titles)} specimens, and {which}. Give a file of one specimen.")
 
 
 def _stem(file: str) -> str:

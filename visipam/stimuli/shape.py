@@ -90,6 +90,8 @@ class Shape:
     uv: np.ndarray | None = None
     textures: tuple[Texture, ...] = ()
     aside: Aside | None = None
+    space: str = ""
+    """`LPS` or `RAS`, where the file says which, as 3D Slicer's do."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "vertices", np.asarray(self.vertices, dtype=float))

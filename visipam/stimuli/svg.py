@@ -9,6 +9,9 @@ _SVG = "{http://www.w3.org/2000/svg}"
 _PIXELS_PER = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "cm": 96 / 2.54, "mm": 96 / 25.4, "em": 16}
 _EMBEDDED = re.compile(r"data:image/(png|jpe?g|gif|webp);base64,[\w\s+/=]*", re.ASCII)
 _FRAGMENT = re.compile(r"#[^/\\]*")
+_ARGUMENT = r"(?:[^(),]|\((?:[^()]|\([^()]*+\))*+\))*+"
+_CHOICE = re.compile(rf"light-dark\(({_ARGUMENT}),{_ARGUMENT}\)|var\([^(),]*+,({_ARGUMENT})\)", re.IGNORECASE)
+"""CSS that resvg draws in black: a colour for each scheme, and a variable with its fallback."""
 _ICON_PX, _USEFUL_PX = 64, 800
 """A drawing that states no size, or whose longer side is at most the first, is drawn at the second."""
 
@@ -19,7 +22,7 @@ def is_svg(data: bytes) -> bool:
 
 
 def parsed(data: bytes) -> ElementTree.Element:
-    """The drawing without its links to other files, which resvg would read."""
+    """The drawing without its links to other files, which resvg would read, and in its light colours."""
     root = ElementTree.fromstring(data.lstrip())
     for element in root.iter():
         if not element.tag.startswith("{"):
@@ -27,7 +30,15 @@ def parsed(data: bytes) -> ElementTree.Element:
         for name, value in list(element.attrib.items()):
             if name.endswith("href") and not (_EMBEDDED.fullmatch(value) or _FRAGMENT.fullmatch(value)):
                 del element.attrib[name]
+            else:
+                element.set(name, _light(value))
+        if element.tag == f"{_SVG}style":
+            element.text = _light(element.text or "")
     return root
+
+
+def _light(css: str) -> str:
+    return _CHOICE.sub(lambda found: _light((found[1] or found[2] or "").strip()), css)
 
 
 def size(root: ElementTree.Element) -> tuple[int, int]:

@@ -24,7 +24,7 @@ def available() -> dict[str, str]:
     for manifest in sorted(studies_dir().glob(f"*/{MANIFEST}")):
         name = manifest.parent.name
         if not name.startswith("."):
-            labels[str(manifest.parent) if name in labels else name] = name
+            labels[str(manifest.parent) if name in labels or _is_ambiguous(name) else name] = name
     return labels
 
 
@@ -37,15 +37,30 @@ def locate(name: str | Path) -> Path | None:
         if reference and published.is_authors_folder(reference / "study") and not fetch.is_fetched():
             return reference / "study"
         return fetch.folder() if fetch.folder().is_dir() else None
+    if isinstance(name, str) and _is_ambiguous(name):
+        raise UserError(
+            f"{name} could be the folder here or your study of that name. For the first, write .{os.sep}{name}; for "
+            f"the second, {studies_dir() / name}"
+        )
     typed, own = Path(os.path.expanduser(name)), studies_dir() / name  # noqa: PTH111 (Path's raises on "~nobody")
     for folder in (typed, own):
-        if (folder / MANIFEST).exists() or published.is_authors_folder(folder):
+        if _is_study(folder):
             return folder
     if typed.is_dir():
         raise UserError(f"{name} is not a study: it holds neither {MANIFEST} nor {published.files.WORKBOOK}.")
     raise UserError(
         f"There is no study or folder {str(name)!r}. Choose a study's folder, or: {', '.join(available())}."
     )
+
+
+def _is_study(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() or published.is_authors_folder(folder)
+
+
+def _is_ambiguous(name: str) -> bool:
+    """Whether a bare name fits both a study in the working directory and another among the user's."""
+    here, own = Path(name), studies_dir() / name
+    return here.name == name and _is_study(here) and _is_study(own) and not here.samefile(own)
 
 
 def open_design(name: str | Path) -> Study:

@@ -17,8 +17,9 @@ _CLIP: Colours = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0
 class Architecture:
     """`network` is a class of transformers, and `norm` its last LayerNorm; a convolutional one has none.
 
-    `colours` hold where the weights come with no preprocessor_config.json. `settings` replace those of config.json,
-    `options` go to the constructor and `arguments` to each call.
+    `colours` hold where preprocessor_config.json states none; if `colours_vary` between models of this kind, that
+    file is needed. `settings` replace those of config.json, `options` go to the constructor and `arguments` to each
+    call.
     """
 
     title: str
@@ -28,6 +29,7 @@ class Architecture:
     settings: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    colours_vary: bool = False
 
 
 _ANY_SIZE = {"interpolate_pos_encoding": True}
@@ -37,7 +39,9 @@ ARCHITECTURES = {
     "dinov2": DINOV2,
     "dinov2_with_registers": DINOV2,
     "dinov3_vit": Architecture("DINOv3", "DINOv3ViTModel", "norm"),
-    "vit": Architecture("ViT", "ViTModel", "layernorm", _HALVES, {}, {"add_pooling_layer": False}, _ANY_SIZE),
+    "vit": Architecture(
+        "ViT", "ViTModel", "layernorm", _HALVES, {}, {"add_pooling_layer": False}, _ANY_SIZE, colours_vary=True
+    ),
     "vit_mae": Architecture("MAE", "ViTMAEModel", "layernorm", settings={"mask_ratio": 0.0}, arguments=_ANY_SIZE),
     **dict.fromkeys(
         ("clip", "clip_vision_model"),

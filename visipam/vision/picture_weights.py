@@ -55,7 +55,13 @@ class EncoderWeights:
 
     def colours(self, usual: Colours) -> Colours:
         """The mean and deviation that the network was trained with, where the weights say."""
-        stored = _settings(file) if (file := self.file.with_name(PREPROCESSOR)).is_file() else {}
+        file = self.file.with_name(PREPROCESSOR)
+        if not file.is_file() and ARCHITECTURES.get(str(self.settings().get("model_type")), DINOV2).colours_vary:
+            raise UserError(
+                f"{self.name} has no {PREPROCESSOR}, which says how its colours were scaled in training. Models of "
+                f"this kind differ in that. Put the file in {file.parent}, with the model's image_mean and image_std."
+            )
+        stored = _settings(file) if file.is_file() else {}
         if stored.get("do_normalize") is False:
             return (0.0,), (1.0,)
         return stored.get("image_mean") or usual[0], stored.get("image_std") or usual[1]

@@ -1,4 +1,5 @@
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from support.tasks import take_part
 
 from visipam import UserError, open_study, paths
 from visipam.collect.experiment import Experiment
-from visipam.study import format, task
+from visipam.study import format, sources, task
 from visipam.study.responses import changes, with_responses
 
 HEADER = "participant,item,marker,x,y\n"
@@ -122,6 +123,36 @@ def test_a_deleted_participant_leaves_no_trace_and_no_one_else_changes(folder, c
         ["other", "imported", 1, 1, None, None],
     ]
     assert "no participant" in cli("study", "delete-participant", folder, "leaves-4711", "--yes").err
+
+
+ON_A_FULL_DISK = """
+import os, resource, signal, sys
+from visipam.cli import main
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+size = os.path.getsize(sys.argv[1] + "/responses.sqlite")
+resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))  # room to delete rows, and none to rewrite the file
+sys.exit(main(["study", "delete-participant", sys.argv[1], "leaves-4711", "--yes"]))
+"""
+
+
+def test_an_erasure_that_the_disk_cuts_short_can_be_made_again(folder, cli):
+    experiment = Experiment(folder)
+    for id in ("stays", "leaves-4711"):
+        take_part(experiment, id)
+    failed = subprocess.run([sys.executable, "-c", ON_A_FULL_DISK, folder], capture_output=True)
+    assert failed.returncode == 2 and list(counts(folder)) == ["stays", "leaves-4711"]
+    assert cli("study", "delete-participant", folder, "leaves-4711", "--yes").status == 0
+    assert not holds(folder, b"leaves-4711")
+
+
+def test_a_name_that_fits_two_studies_is_refused(folder, small, own_home, cli, monkeypatch):
+    changes.add_responses(folder, answered(small, ("a", 1)))
+    own = shutil.copytree(folder, own_home / "studies" / folder.name)
+    monkeypatch.chdir(folder.parent)
+    assert f"./{folder.name}" in cli("study", "delete-participant", folder.name, "a", "--yes").err
+    assert sources.available()[str(own)] == folder.name
+    assert cli("study", "delete-participant", f"./{folder.name}", "a", "--yes").status == 0
+    assert (counts(folder), counts(own)) == ({}, {"a": 1})
 
 
 @pytest.mark.parametrize("row", ["bad,99,red,9,9", "bad,1,red,x,9,9,9", 'bad,1,"red,9,9', "bad", ",1,red,9,9"])

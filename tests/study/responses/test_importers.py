@@ -248,3 +248,34 @@ def test_placements_off_the_contour_are_kept_and_named(tmp_path):
     result = imported(study, {"a.csv": f"participant,item,marker,x,y\n{rows}".encode()})
     assert result.notes == ["a.csv, row 3: the placement is not on the target's contour."]
     assert result.study.responses["x"].iloc[1] == 200
+
+
+def test_each_table_is_matched_by_its_own_header(small):
+    files = {
+        "a.csv": b"participant,item,marker,x,y,no_analogy,question.age\na,1,red,100,120,,30\n",
+        "b.csv": b"Participant,Item,Marker,X (px),Y (px),No analogy,QUESTION.AGE\nb,1,red,0,0,yes,31\n",
+        "c.csv": b"subject,stimulus,colour,click.x,click.y,refused\nc,1,red,0,0,yes\nc,2,red,90,80,no\n",
+    }
+    result = imported(small, files)
+    assert result.study.responses[["participant", "x", "no_analogy"]].to_numpy().tolist() == [
+        ["a", 100, False],
+        ["b", 0, True],
+        ["c", 0, True],
+        ["c", 90, False],
+    ]
+    assert result.study.participants["question.age"].fillna("").tolist() == ["30", "31", ""]
+    assert {"In c.csv, no_analogy is read from refused.", "No column of c.csv holds question.age."} < set(result.notes)
+
+
+def test_times_in_two_units_are_not_joined(small):
+    seconds, ms = (f"id,item,marker,x,y,{title}\n{title},1,red,9,9,250".encode() for title in ("rt", "RT (ms)"))
+    assert imported(small, {"a.csv": ms}).study.responses["response_time"].tolist() == [0.25]
+    with pytest.raises(UserError, match="some times are in milliseconds"):
+        imported(small, {"a.csv": seconds, "b.csv": ms})
+
+
+@pytest.mark.parametrize("count", [3, 12])
+def test_a_click_too_many_is_refused(small, count):
+    clicks = f'\n3,2,,"{[0.2] * count}","{[0.1] * count}",a,2024.2.4,'
+    with pytest.raises(UserError, match="row 5: there are more clicks than markers"):
+        imported(small, {"a.csv": psychopy_csv("a") + clicks.encode()}, (0, 0.3, 0.8, -0.3), given=CLICKS)

@@ -39,29 +39,12 @@ def test_ids_stay_text_and_items_are_spelled_as_the_study_spells_them(small):
         ("a,1,red,100,120,perhaps\n", "row 2 .*true or false"),
         ("a,1,red,100,120,\na,2,red,500,420,\n", "row 3 .*another frame.*outside"),
         ("a,1,red,100,120,\na,2,red,740,40,\n", "row 3 .*another frame.*outside"),
-        ("a,1,red,100,120,\nb,1,red,0.4,0.5,\n", "row 3 .*another frame.*between 0 and 1"),
         ("p1,1,red,100,120,\np1,2,red,100,120,\nP1,3,red,100,120,\n", "row 4 .*letter case"),
     ],
 )
 def test_doubtful_rows_are_named(small, rows, message):
     with pytest.raises(UserError, match=message):
         read(small, rows)
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda rows: rows.assign(x=rows.x * 2, y=rows.y * 2), "outside"),
-        (lambda rows: rows.assign(x=rows.x - 200, y=150 - rows.y), "outside"),
-        (lambda rows: rows.assign(x=rows.x / 2, y=rows.y / 2), "top left quarter"),
-        (lambda rows: rows.assign(x=rows.x / 4, y=rows.y / 3), "top left quarter"),
-        (lambda rows: rows.assign(y=300 - rows.y), "y counted upwards"),
-    ],
-)
-def test_a_whole_study_in_another_frame_is_refused(demo, change, message):
-    table = change(demo.responses[["participant", "item", "marker", "x", "y"]])
-    with pytest.raises(UserError, match=message):
-        with_responses(demo, tables.to_csv(table).encode())
 
 
 def test_the_published_placements_read_back_without_the_authors_lists(published):
@@ -95,3 +78,17 @@ def test_answers_to_questions_are_kept_unless_the_column_is_about_trials(small):
     study = read(small, "a,1,red,9,9,031,Where?\na,2,red,9,9,,And here?\n", header)
     assert study.participants.to_dict("index") == {"a": {"question.age": "031"}}
     assert "left out question.text" in study.warnings[-1]
+
+
+def test_a_title_may_have_capitals_and_a_unit_but_milliseconds_are_not_taken_for_seconds(small):
+    study = read(
+        small, "a,1,red,9,8,fine,2500\n", "PARTICIPANT,ITEM,MARKER,X (PX),y_px,QUESTION.NOTE,response time (ms)\n"
+    )
+    assert study.responses.iloc[0, 3:].to_dict() == {"x": 9, "y": 8, "no_analogy": False}
+    assert study.participants.to_dict("index") == {"a": {"question.note": "fine"}}
+
+
+def test_qualtrics_two_more_rows_of_headers_are_passed_over(small):
+    ids = ",".join(f'"{{""ImportId"":""QID{number}""}}"' for number in range(6))
+    rows = read(small, f"Your id,Which item,Which marker,Click - x,Click - y,None\n{ids}\na,1,red,9,8,\n").responses
+    assert rows.to_numpy().tolist() == [["a", "1", "red", 9, 8, False]]

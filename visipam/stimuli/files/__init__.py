@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from visipam.errors import UserError
@@ -76,6 +78,8 @@ def _parse(name: str, data: bytes, companions: Companions, ups: tuple[Axis, ...]
         return picture_files.read_picture(data, name)
     try:
         shape = _read_shape(suffix, data, companions)
+        if stated := re.search(rb"SPACE=(LPS|RAS)", data[:1000]):
+            shape = replace(shape, space=stated[1].decode())
         if ups:
             from visipam.stimuli.clutter import without_clutter
 

@@ -1,4 +1,4 @@
-"""Collada files, which pycollada reads. A rigged mesh comes in its bind pose."""
+"""Collada files, which pycollada reads. A rigged mesh is posed by its joints, without animation."""
 
 import functools
 import io
@@ -37,31 +37,72 @@ def read(data: bytes, companions: Companions) -> Shape:
     return shape.oriented(*axes_from((document.assetInfo.upaxis or "Y_UP").strip()[0], None))
 
 
-def _triangle_sets(nodes: list[Any]) -> Iterator[tuple[Any, Any, np.ndarray]]:
-    """Each with its material, or None, and its world transform."""
-    from collada import controller, polylist, scene, triangleset
+def _walk(nodes: list[Any]) -> Iterator[tuple[Any, np.ndarray]]:
+    """These nodes and all that is below them, each with its world transform."""
+    from collada import scene
 
     waiting, seen = [(node, np.eye(4)) for node in reversed(nodes)], 0
     while waiting:
         (node, matrix), seen = waiting.pop(), seen + 1
         limits.check_nodes(seen)
         if isinstance(node, scene.Node):
-            waiting += [(child, matrix @ node.matrix) for child in reversed(node.children)]
-        elif isinstance(node, scene.GeometryNode | scene.ControllerNode):
+            matrix = matrix @ node.matrix
+            waiting += [(child, matrix) for child in reversed(node.children)]
+        yield node, matrix
+
+
+def _triangle_sets(nodes: list[Any]) -> Iterator[tuple[Any, Any, np.ndarray]]:
+    """Each with its material, or None, and its geometry's vertices in world coordinates."""
+    from collada import controller, polylist, scene, triangleset
+
+    everything = list(_walk(nodes))
+    world = {node: matrix for node, matrix in everything if isinstance(node, scene.Node)}
+    for node, matrix in everything:
+        if isinstance(node, scene.GeometryNode | scene.ControllerNode):
             source = node.geometry if isinstance(node, scene.GeometryNode) else node.controller
-            if isinstance(source, controller.Skin):
-                source, matrix = source.geometry, source.bind_shape_matrix.reshape(4, 4)
-            if isinstance(source, controller.Morph):
-                source = source.source_geometry
-            materials = {binding.symbol: binding.target for binding in node.materials}
-            for primitive in source.primitives:
+            skin = source if isinstance(source, controller.Skin) else None
+            source = source.source_geometry if isinstance(source, controller.Morph) else source
+            materials, places = {binding.symbol: binding.target for binding in node.materials}, None
+            for primitive in (source if skin is None else skin.geometry).primitives:
                 triangles = primitive.triangleset() if isinstance(primitive, polylist.Polylist) else primitive
                 if isinstance(triangles, triangleset.TriangleSet) and len(triangles):
-                    yield triangles, materials.get(primitive.material), matrix
+                    if places is None:  # a geometry's primitives share their vertices
+                        own = triangles.vertex
+                        places = placed(own, matrix) if skin is None else _skinned(own, skin, _joints(node, world))
+                    yield triangles, materials.get(primitive.material), places
 
 
-def _piece(triangles: Any, material: Any, matrix: np.ndarray, texture: Callable[[str], Image.Image | None]) -> Piece:
-    vertices = placed(triangles.vertex[triangles.vertex_index.ravel()], matrix)
+def _joints(instance: Any, world: dict[Any, np.ndarray]) -> dict[str, np.ndarray]:
+    """World transforms by the nodes' names, ids and sids. Two rigs may share sids, so a skin's own skeleton wins."""
+    roots = {(each.text or "").strip().removeprefix("#") for each in instance.xmlnode.findall("{*}skeleton")}
+    own = [node for node, _ in _walk([node for node in world if node.id in roots]) if node in world]
+    return {
+        node.xmlnode.get(attribute): world[node]
+        for nodes in (world, own)
+        for attribute in ("name", "id", "sid")
+        for node in nodes
+    }
+
+
+def _skinned(vertices: np.ndarray, skin: Any, joints: dict[str, np.ndarray]) -> np.ndarray:
+    """Σ weight · joint's world transform · its inverse bind matrix · bind shape matrix · vertex, over its joints.
+
+    Joint −1, and one that the scene lacks, stand for the bind pose.
+    """
+    bound = placed(vertices, skin.bind_shape_matrix)
+    names = skin.weight_joints.data.ravel()
+    moves = [joints[name] @ skin.joint_matrices[name] if name in joints else np.eye(4) for name in names]
+    matrices = np.array([*moves, np.eye(4)])[np.concatenate(skin.joint_index).astype(int)]
+    weights = skin.weights.data.ravel()[np.concatenate(skin.weight_index).astype(int)]
+    owner = np.arange(len(skin.vcounts)).repeat(skin.vcounts)
+    moved = np.einsum("nij,nj->ni", matrices[:, :3, :3], bound[owner]) + matrices[:, :3, 3]
+    sums, total = np.zeros_like(bound), np.bincount(owner, weights, len(bound))[:, None]
+    np.add.at(sums, owner, weights[:, None] * moved)
+    return np.where(total > 0, sums / total.clip(1e-12), bound)
+
+
+def _piece(triangles: Any, material: Any, places: np.ndarray, texture: Callable[[str], Image.Image | None]) -> Piece:
+    vertices = places[triangles.vertex_index.ravel()]
     faces = np.arange(len(vertices)).reshape(-1, 3)
     diffuse = material and material.effect.diffuse
     if hasattr(diffuse, "sampler") and triangles.texcoordset and (image := texture(diffuse.sampler.surface.image.path)):

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -57,6 +58,20 @@ def _parts(node: Any) -> Iterator[dict[str, Any]]:
         yield part
 
 
+def _meshes(node: Any) -> list[Any]:
+    """The nodes with a mesh, from this one down. Of several levels of detail, only the finest is among them.
+
+    Levels are the children of a LOD group, or siblings named as game engines expect: chair_LOD0, chair_LOD1.
+    """
+    levels: dict[object, list[list[Any]]] = {}
+    for index, child in enumerate(_elements(node.children)):
+        named = re.fullmatch(r"(.*)LOD_?\d+", child.name, re.IGNORECASE)
+        same = "" if node.attrib_type == ufbx.ElementType.LOD_GROUP else named[1] if named else index
+        levels.setdefault(same, []).append(_meshes(child))
+    finest = [max(each, key=lambda nodes: sum(one.mesh.num_triangles for one in nodes)) for each in levels.values()]
+    return [node] * bool(node.mesh and node.mesh.num_triangles) + [one for nodes in finest for one in nodes]
+
+
 def main() -> None:
     scene = ufbx.load_memory(
         sys.stdin.buffer.read(),
@@ -65,7 +80,7 @@ def main() -> None:
         ignore_animation=True,
         load_external_files=False,
     )
-    nodes = [node for node in _elements(scene.nodes) if node.mesh and node.mesh.num_triangles]
+    nodes = _meshes(_elements([scene.root_node])[0])
     nodes = [node for node in nodes if node.visible] or nodes
     count = sum(node.mesh.num_triangles for node in nodes)
     parts = [part for node in nodes for part in _parts(node)] if count <= MAX_FACES else []

@@ -38,7 +38,9 @@ class _Scene:
         roots = [index for index in range(len(self._nodes)) if index not in children]
         self._world = self._walk(roots)
         scenes = self._tree.get("scenes")
-        self._shown = self._walk(scenes[self._tree.get("scene", 0)].get("nodes", [])) if scenes else self._world
+        hidden = self._walk([index for index, node in enumerate(self._nodes) if _is_hidden(node)])
+        listed = self._walk(scenes[self._tree.get("scene", 0)].get("nodes", [])) if scenes else self._world
+        self._shown = {index: matrix for index, matrix in listed.items() if index not in hidden}
 
     def _walk(self, roots: list[int]) -> dict[int, np.ndarray]:
         """The world transform of each node from the roots down."""
@@ -130,6 +132,11 @@ class _Scene:
         for joint, weight in zip(np.where(weights > 0, joints, 0).astype(int).T, weights.T, strict=True):
             moved += weight[:, None] * np.einsum("vij,vj->vi", matrices[joint, :3], points)
         return np.where(weights.any(1, keepdims=True), moved, placed(vertices, matrices[0]))
+
+
+def _is_hidden(node: Tree) -> bool:
+    """All that is below it is hidden too."""
+    return node.get("extensions", {}).get("KHR_node_visibility", {}).get("visible") is False
 
 
 def _transform(node: Tree) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from visipam.errors import UserError
-from visipam.io import delimited, tables
-from visipam.stimuli.files import columns, limits
+from visipam.io import delimited, headers, tables
+from visipam.stimuli.files import limits
 from visipam.stimuli.files.checks import plain_lines
 from visipam.stimuli.shape import Shape
 
@@ -88,10 +88,10 @@ def _layout(lines: list[str], separator: str) -> tuple[int, list[int]]:
         raise UserError("No row holds three numbers. Give x, y and z on each line.")
     usual = Counter([one for commented, one in full if not commented] or [one for _, one in full]).most_common(1)[0][0]
     start = patterns.index(usual)
-    if columns.is_numbering(rows[start]):
+    if headers.is_numbering(rows[start]):
         return start + 1, list(usual)
     while start and len(rows[start - 1]) == len(rows[start]) and len(patterns[start - 1]) >= 2:
-        if _COMMENT.match(lines[start - 1]) or columns.is_numbering(rows[start - 1]):
+        if _COMMENT.match(lines[start - 1]) or headers.is_numbering(rows[start - 1]):
             break
         start -= 1  # a point with a faulty cell, which must not pass for a title
     return start, list(usual)
@@ -109,7 +109,7 @@ def _header(above: list[str], separator: str, width: int, numeric: list[int]) ->
             cells.insert(0, "")
         if len(cells) > numeric[-1]:
             names = [cells[column] for column in numeric]
-            if columns.places([columns.plain(name) for name in names]):
+            if headers.places([headers.plain(name) for name in names]):
                 return names
             if not comment and len(cells) == width:
                 headers.append(names)
@@ -120,7 +120,7 @@ def _cloud(table: pd.DataFrame, header: list[str], first_row: int) -> Shape:
     table.index = pd.RangeIndex(first_row, first_row + len(table))
     table = table.dropna(how="all")
     limits.check_counts(points=len(table))
-    names = [columns.plain(name) for name in header]
+    names = [headers.plain(name) for name in header]
     if all(re.fullmatch(r"(v|var|x|col|column|field)?\d+|", name) for name in names):  # a program's numbering
         place, names = _first_three(table, unnamed=names[:1] == [""]), []
     else:
@@ -131,7 +131,7 @@ def _cloud(table: pd.DataFrame, header: list[str], first_row: int) -> Shape:
     tables.refuse("Its points", ~np.isfinite(cells).all(axis=1), "x, y or z is missing or not finite")
     points = cells.to_numpy(float)
     if len(points):
-        columns.refuse_sum(points, f"Row {cells.index[-1]}")
+        tables.refuse_sum(points, f"Row {cells.index[-1]}")
     return Shape(points, colors=_colors(table, names, max(place) + 1))
 
 
@@ -147,9 +147,9 @@ def _first_three(table: pd.DataFrame, unnamed: bool) -> list[int]:
 
 def _named(header: list[str], names: list[str], table: pd.DataFrame) -> list[int]:
     """The columns named for positions, or else the only three that aren't named for something else."""
-    found = columns.places(names)
+    found = headers.places(names)
     if not found:
-        taken = {column for triple in columns.triples(names).values() for column in triple}
+        taken = {column for triple in headers.triples(names).values() for column in triple}
         taken |= {names.index(name) for triple in _COLOR_NAMES if set(triple) <= set(names) for name in triple}
         if len(names) > 3:
             taken |= {

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from visipam import cache, paths
+from visipam.io import workbooks
 from visipam.io.files import naming
 from visipam.study.integrity import checksum
 
@@ -37,7 +38,11 @@ def workbook(file: Path) -> tuple[pd.DataFrame, tuple[str, ...]]:
 
 
 def _read_workbook(file: Path) -> cache.Arrays:
-    sheets = pd.read_excel(file, ["Sheet1", "excluded participants"], dtype=str, engine="openpyxl")
+    sheets = {
+        title: pd.DataFrame(rows[1:], columns=rows[0], dtype="str").replace("", np.nan)
+        for title, rows in workbooks.sheets(file.read_bytes(), str(file)).items()
+        if rows
+    }
     trials = sheets["Sheet1"].dropna(how="all")
     trials = trials[trials["num"] != "num"]
     items = trials["stimName"].str.extract(r"source_(\d+)\.", expand=False)

@@ -33,7 +33,7 @@ def with_responses(study: Study, source: Path | bytes, name: str = "") -> Study:
         source,
         name,
         required=IDS if len(study.choices) else REQUIRED,
-        optional=["no_analogy", "choice", "pointer_type", *personal(study), "data"],
+        optional=["no_analogy", "choice", "pointer_type", *personal(study), "data", *ABOUT],
         numeric=["x", "y", *DETAILS],
     )
     table = tables.stacked(sheets)
@@ -81,7 +81,7 @@ def with_table(study: Study, table: pd.DataFrame, name: str) -> Study:
     ]
     if varying := [column for column in table if column.startswith(ABOUT) and column not in about]:
         warnings.append(f"{name}: left out {', '.join(varying)}, since one participant's rows differ there.")
-    warnings += places.contour_warnings(study, table[~table["no_analogy"]], name)
+    warnings += places.stray_warnings(study, table[~table["no_analogy"]], name)
     if "response_time" in details and (usual := table["response_time"].median()) > LONGEST_SECONDS:
         warnings.append(f"{name}: the median response time is {usual:,.0f} seconds. Are the times in milliseconds?")
     return replace(

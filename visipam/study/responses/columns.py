@@ -1,10 +1,12 @@
 """Which column of an export holds what, and a guess at that from the columns' names."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from visipam.io import tables
+from visipam.errors import UserError
+from visipam.io import headers
 from visipam.study import responses
 from visipam.study.responses.data_files import FILE_NAME, Export
 from visipam.study.study import Study
@@ -15,7 +17,7 @@ _SYNONYMS = {
     "item": "item_id item_number stimulus_id stim_name stim stimulus",
     "marker": "marker_name colour color",
     "no_analogy": "refused",
-    "response_time": "rt reaction_time",
+    "response_time": "rt reaction_time response_time_ms rt_ms reaction_time_ms",
 }
 
 
@@ -32,6 +34,8 @@ class ColumnMap:
     """Which of the export's sheets to read. None for all."""
     image_size: tuple[float, float] | None = None
     """The width and height of the images or dots whose corners jsPsych saved. None to take them from the file."""
+    instead: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each sheet or file that lacks some of the `columns`, those that it has for their roles."""
 
     @property
     def wide(self) -> bool:
@@ -67,36 +71,58 @@ def guess(
     given = given or {}
     if sheets is None and export.sheets:
         sheets = [each for each in export.sheets if _holds_responses(study, export, each, given, wide)] or export.sheets
-    found = _guess(study, export.only(sheets), given, wide)
-    return replace(found, sheets=None if sheets is None else tuple(sheets))
+    export = export.only(sheets)
+    found = _guess(
+        study, export.kind, [column for column in export.table if (export.table[column] != "").any()], given, wide
+    )
+    alone = functools.cache(lambda titles: _guess(study, export.kind, titles, {}, found.wide).columns)
+    columns, instead = dict(found.columns), dict[str, dict[str, str]]()
+    for part, titles in export.filled.items() if len(export.parts) > 1 else ():
+        for role, column in alone(titles).items():
+            if role not in given:
+                columns.setdefault(role, column)
+            if role in columns and not export.has(part, columns[role]):
+                instead.setdefault(part, {})[role] = column
+    if export.kind != "table":
+        columns.setdefault("participant", FILE_NAME)
+    times = {columns.get("response_time"), *(own.get("response_time") for own in instead.values())} - {None}
+    in_ms = {
+        headers.key(column).endswith("ms") or (export.kind, headers.key(column)) == ("jsPsych", "rt")
+        for column in map(str, times)
+    }
+    if len(in_ms) > 1:
+        raise UserError(f"{export.name}: some times are in milliseconds and some are not. Import one kind at a time.")
+    return ColumnMap(
+        columns, milliseconds=any(in_ms), sheets=None if sheets is None else tuple(sheets), instead=instead
+    )
 
 
 def _holds_responses(study: Study, export: Export, sheet: str, given: Mapping[str, str], wide: bool | None) -> bool:
     alone = Export(export.name, {sheet: export.parts[sheet]})
-    found = [role for role, column in _guess(study, alone, given, wide).columns.items() if column in alone.table]
+    given = {role: column for role, column in given.items() if not column or column in alone.table}
+    found = _guess(study, alone.kind, alone.filled[sheet], given, wide).columns
     return "item" in found and any(is_place(role) or role == "choice" for role in found)
 
 
-def _guess(study: Study, export: Export, given: Mapping[str, str], wide: bool | None) -> ColumnMap:
+def _guess(study: Study, kind: str, titles: Sequence[str], given: Mapping[str, str], wide: bool | None) -> ColumnMap:
     """A place's column may have more words, as in `mouse.x` or `response.red.x`."""
-    keys = {column: tables.key(column) for column in export.table if (export.table[column] != "").any()}
+    keys = {column: headers.key(column) for column in titles}
     words = {column: re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower()) for column in keys}
     markers = list(study.markers["marker"].unique())
 
     def find(role: str) -> str | None:
         marker, _, part = role.rpartition(".")
         names = [role, *_SYNONYMS.get(role, "").split()]
-        if export.kind == "jsPsych" and part in ("x", "y"):  # image-click-response: a dot for each marker, in order
+        if kind == "jsPsych" and part in ("x", "y"):  # image-click-response: a dot for each marker, in order
             names.append(f"points[{markers.index(marker) + 1 if marker else 1}].{part}")
-        for name in map(tables.key, names):
-            if exact := [column for column, key in keys.items() if key == name]:
-                return exact[0]
+        if exact := headers.find(titles, names):
+            return exact
         if not is_place(role):
             return None
         near = [
             column
             for column, said in words.items()
-            if (part in said or ("_" in part and keys[column].endswith(tables.key(part))))
+            if (part in said or ("_" in part and keys[column].endswith(headers.key(part))))
             and (not marker or marker.lower() in said)
             and not keys[column].startswith(("initlocations", "moves"))
         ]
@@ -106,9 +132,7 @@ def _guess(study: Study, export: Export, given: Mapping[str, str], wide: bool | 
         alone = len(markers) == 1 and (given.keys() & {"x", "choice"} or find("x") or find("choice"))
         wide = ColumnMap(given).wide or not (given.get("marker", find("marker")) or alone)
     found = {role: find(role) for role in roles(study, wide=wide)}
-    found |= {column: column for column in keys if column.startswith(responses.ABOUT) and export.kind == "table"}
-    columns = {role: column for role, column in {**found, **given}.items() if column}
-    if export.kind != "table" and "participant" not in columns:
-        columns["participant"] = FILE_NAME
-    in_ms = export.kind == "jsPsych" and keys.get(columns.get("response_time", "")) == "rt"
-    return ColumnMap(columns, milliseconds=in_ms)
+    if kind == "table":
+        spelled = zip(headers.respelled(titles, responses.ABOUT), titles, strict=True)
+        found |= {role: column for role, column in spelled if role.startswith(responses.ABOUT)}
+    return ColumnMap({role: column for role, column in {**found, **given}.items() if column})

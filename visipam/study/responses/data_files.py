@@ -14,10 +14,11 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from visipam.errors import UserError
-from visipam.io import arrays, tables, workbooks
+from visipam.io import arrays, headers, tables, workbooks
 from visipam.io.text import decoded
 
 FILE_NAME, SHEET_NAME = "(file name)", "(sheet name)"
@@ -45,8 +46,22 @@ class Export:
         return table.loc[:, ~table.columns.duplicated()]
 
     @cached_property
+    def part_of_row(self) -> np.ndarray:
+        return np.repeat(list(self.parts), [len(part) for part in self.parts.values()])
+
+    @cached_property
+    def filled(self) -> dict[str, tuple[str, ...]]:
+        """For each part, the columns of `table` in which it has any value."""
+        found = (self.table != "").groupby(self.part_of_row, sort=False).any()
+        return {str(label): tuple(found.columns[row]) for label, row in zip(found.index, found.to_numpy(), strict=True)}
+
+    def has(self, part: str, column: str) -> bool:
+        """Whether a part has a column of `table`, even an empty one."""
+        return column in self.filled[part] or bool(headers.find(self.parts[part], [column, re.split(r"\[", column)[0]]))
+
+    @cached_property
     def kind(self) -> Literal["jsPsych", "PsychoPy", "table"]:
-        keys = {tables.key(column) for part in self.parts.values() for column in part}
+        keys = {headers.key(column) for part in self.parts.values() for column in part}
         if {"trialtype", "trialindex"} <= keys:
             return "jsPsych"
         return "PsychoPy" if "psychopyversion" in keys or any(key.endswith("thisn") for key in keys) else "table"
@@ -68,14 +83,11 @@ def read_export(files: Mapping[str, bytes]) -> Export:
     """A sheet's label is its title or, where there are several files, "file/title"."""
     if sum(map(len, files.values())) > tables.MAX_MB * 1e6:
         raise UserError(f"The files are larger than {tables.MAX_MB} MB together. Import them a part at a time.")
-    parts, sheets, spellings = {}, [], dict[str, str]()
+    parts, sheets = {}, []
     for name, data in files.items():
         is_json = re.match(rb"(\xef\xbb\xbf)?\s*[\[{]\s*[{\"]", data)
         found = {"": _read_json(data, name)} if is_json else tables.read_sheets(data, name)[0]
         for title, part in found.items():
-            respelled = [spellings.setdefault(column.casefold(), column) for column in part]
-            if len(set(respelled)) == len(respelled):
-                part.columns = pd.Index(respelled)
             label, part = name, part.assign(**{FILE_NAME: _stem(name)})
             if len(found) > 1:
                 label, part = f"{name}/{title}" if len(files) > 1 else title, part.assign(**{SHEET_NAME: title})
@@ -140,7 +152,7 @@ def _leaves(value: Any, path: str, depth: int = 0) -> Iterator[tuple[str, str]]:
         for each in value:  # jsPsych's free-sort: the places of the dragged images
             yield from _leaves({_stem(str(each["src"])): {"x": each.get("x"), "y": each.get("y")}}, path, depth + 1)
     elif isinstance(value, list):
-        most = MAX_DOTS if tables.key(path) == "points" else MAX_LIST
+        most = MAX_DOTS if headers.key(path) == "points" else MAX_LIST
         for number, inner in enumerate(value if len(value) <= most else [], 1):
             yield from _leaves(inner, f"{path}[{number}]", depth + 1)
         if value:

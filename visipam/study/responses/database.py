@@ -116,10 +116,24 @@ class Database:
             _migrate(database)
             yield database
 
-    def compact(self) -> None:
-        """Rewrite the file, since a page that was split may still hold a stale copy of a deleted row."""
-        with self._existing() as database:
-            database.execute("VACUUM")
+    @contextlib.contextmanager
+    def erasing(self) -> Iterator[sqlite3.Connection]:
+        """A change that leaves no trace of what it deletes, or else fails whole and can be made again.
+
+        A page that was split may hold a stale copy of a deleted row, which only a vacuum removes. So the change and
+        the vacuum are made on a copy in memory, which then replaces the file's pages in one transaction.
+        """
+        with (
+            self._existing() as database,
+            contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as copy,
+        ):
+            database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")  # held until it closes
+            database.backup(copy)
+            copy.executescript("PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")
+            _migrate(copy)
+            yield copy
+            copy.execute("VACUUM")
+            copy.backup(database)
 
     def snapshot(self) -> bytes:
         """The whole file, even while trials come in."""

@@ -36,6 +36,11 @@ _LEAST_EVIDENCE = 16.0
 _LEAST_SPREAD = 0.5
 """and must spread them this widely, as a share of the objects' own spread. One spot can be moved onto anything."""
 
+_SHIFTS = np.array(list(itertools.product(np.linspace(-0.12, 0.12, 17), repeat=2)))
+"""Nor may one of these do as well, in shares of the frame: answers that are all a little to one side are only poor."""
+_BENEFIT = 0.08
+"""A usual frame is the one that is named unless another puts this much more on the object."""
+
 _ORIENTATIONS = {
     "": [[1, 0, 0], [0, 1, 0]],
     "with y counted upwards": [[1, 0, 0], [0, -1, 1]],
@@ -45,7 +50,11 @@ _ORIENTATIONS = {
     "from the centre, with y counted upwards": [[1, 0, 0.5], [0, -1, 0.5]],
 }
 """Each takes (x, y, 1) to shares of the picture from its top left. Its first two columns are then divided by a size."""
-_UNITS = {1: "shares of the picture, from 0 to 1", 100: "percentages of the picture", 1000: "thousandths of the picture"}
+_UNITS = {
+    1: "shares of the picture, from 0 to 1",
+    100: "percentages of the picture",
+    1000: "thousandths of the picture",
+}
 _SQUARES = (224, 336, 448, 512, 768, 1024)
 """The sides to which vision models resize a picture."""
 
@@ -59,15 +68,18 @@ class Frame(NamedTuple):
 
 
 class _Bar(NamedTuple):
-    """What else another frame must reach: the share on the object, if it is a usual frame and if not, and the log
-    likelihood ratio for each answer."""
+    """What else another frame must reach."""
 
     usual: float
+    """The share on the object, for a usual frame."""
     unusual: float
     evidence: float
+    """The log likelihood ratio for each answer."""
+    lead: float
+    """Its share less that of the best of the `_SHIFTS`."""
 
 
-_ALONE, _TOGETHER = _Bar(0, 0.9, 0.7), _Bar(0, 0.75, 0.3)
+_ALONE, _TOGETHER = _Bar(0, 0.9, 0.7, 0.01), _Bar(0, 0.75, 0.3, -0.03)
 """One person or model may have a bias that another frame happens to undo. Three people or more hardly share one."""
 
 
@@ -98,7 +110,9 @@ def check(study: Study, table: pd.DataFrame, name: str, *, by: str | None = None
     if found := misfit(study, table, by):
         rows, frame, before, after = found
         who = table[by][rows].unique() if by else []
-        whose = f" of {', '.join(who[:8])}{' and others' * (len(who) > 8)}" if by and len(who) < table[by].nunique() else ""
+        whose = (
+            f" of {', '.join(who[:8])}{' and others' * (len(who) > 8)}" if by and len(who) < table[by].nunique() else ""
+        )
         stop(
             rows,
             f"x and y{whose} look like another frame's. Read {frame.words}, {after:.0%} of them lie on the target "
@@ -111,7 +125,7 @@ def check(study: Study, table: pd.DataFrame, name: str, *, by: str | None = None
 
 
 def misfit(study: Study, table: pd.DataFrame, by: str | None = None) -> tuple[np.ndarray, Frame, float, float] | None:
-    """Which rows are in another frame, that frame, and the share of them on the object before and after it is applied."""
+    """Which rows are in another frame, that frame, and the share of them on the object without it and with it."""
     markers = pd.MultiIndex.from_frame(study.markers[["item", "marker"]])
     known = markers.get_indexer(pd.MultiIndex.from_frame(table[["item", "marker"]]))
     answers = _Answers(
@@ -192,14 +206,18 @@ class _Targets:
         spread = np.sqrt(places.var(1).sum(-1)) / np.average(self.spreads[answers.items], weights=weights)
         # Counted from the centre, some places are negative.
         possible = (spread >= _LEAST_SPREAD) & ((answers.places < 0).any() | (self.matrices[:, 0, 2] != 0.5))
+        usual = np.array([frame.usual for frame in self.frames])
         passes = (
             (share - share[0] >= _LEAST_GAIN)
-            & (share >= np.where([frame.usual for frame in self.frames], bar.usual, bar.unusual))
+            & (share >= np.where(usual, bar.usual, bar.unusual))
             & (evidence >= max(bar.evidence, _LEAST_EVIDENCE / weights.sum()))
         )
-        if not (possible & passes).any():
+        if not (passes := passes & possible).any():
             return 0
-        return int((possible & (share >= share[possible].max() - 0.03)).argmax())
+        shifted = self.matrices[0] + _SHIFTS[..., None] * (0, 0, 1)
+        if np.average(self.on_object(answers, shifted), 1, weights).max() + bar.lead > share[passes].max():
+            return 0
+        return int(np.where(possible, share + _BENEFIT * usual, 0).argmax())
 
 
 @functools.cache

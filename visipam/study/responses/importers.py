@@ -1,12 +1,14 @@
 """From an export to tidy responses, by a `ColumnMap` that says which column holds what."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from visipam.errors import UserError
-from visipam.io import tables
+from visipam.io import headers, tables
 from visipam.study import responses
 from visipam.study.responses import jspsych
 from visipam.study.responses.columns import PLACE, ColumnMap, is_place, roles
@@ -26,19 +28,20 @@ class Imported:
 
 def convert(study: Study, export: Export, found: ColumnMap) -> Imported:
     """The study with the export's responses, under the same checks as a tidy file."""
-    labels = export.table[[column for column in export.table if tables.key(column) == "data"]]
+    labels = export.table[[column for column in export.table if headers.key(column) == "data"]]
     simulated = labels.apply(lambda cells: cells.str.lower() == "simulated").any(axis=None)
     sheets, export, notes = export.sheets, export.only(found.sheets), []
     if sheets:
         notes.append(responses.sheets_note([*export.sheets], [each for each in sheets if each not in export.sheets]))
     _check(study, export, found)
     name, whole = export.name, export.table
+    table = _by_role(export, found, notes)
     for column, value in found.where.items():
         notes.append(f"Passed over {(whole[column] != value).sum():,} rows whose {column} is not {value!r}.")
-        whole = whole[whole[column] == value]
-    table = pd.DataFrame({role: whole[column] for role, column in found.columns.items()})
+        table, whole = table[whole[column] == value], whole[whole[column] == value]
     if found.columns["participant"] == FILE_NAME:
         notes.append("Each participant is named after their file.")
+    _check_clicks(whole, found, name)
     if export.kind != "table":
         table = _trials(table, study, notes)
     if table.empty:
@@ -49,7 +52,6 @@ def convert(study: Study, export: Export, found: ColumnMap) -> Imported:
     table["item"] = responses.spelled_as(
         markers["item"].unique(), _item_ids(markers["item"], table["item"], notes), name
     )
-    jspsych.check_dots(whole.loc[table.index], found, name)
     if found.wide:
         table = _lengthened(markers, table)
     elif "marker" not in table:
@@ -93,6 +95,39 @@ def _check(study: Study, export: Export, found: ColumnMap) -> None:
         raise UserError(f"Match a column to {', '.join(missing[:12])}. {export.name} has: {listed}.")
     if found.edges and not (np.isfinite(found.edges).all() and np.subtract(found.edges[2:], found.edges[:2]).all()):
         raise UserError("The picture's left and right edges must differ, and so must its top and bottom.")
+
+
+def _by_role(export: Export, found: ColumnMap, notes: list[str]) -> pd.DataFrame:
+    """A column for each role, which each sheet or file fills from its own."""
+    table = pd.DataFrame({role: export.table[column] for role, column in found.columns.items()})
+    for role, column in found.columns.items():
+        used = {
+            part: found.instead.get(part, {}).get(role, "") for part in export.parts if not export.has(part, column)
+        }
+        for other in dict.fromkeys(used.values()) if len(export.parts) > 1 else ():
+            parts = [part for part, own in used.items() if own == other]
+            listed = ", ".join(parts[:4]) + (f" and {len(parts) - 4} more" if len(parts) > 4 else "")
+            notes.append(
+                f"In {listed}, {role} is read from {other}." if other else f"No column of {listed} holds {role}."
+            )
+            if other:
+                table[role] = table[role].mask(np.isin(export.part_of_row, parts), export.table[other])
+    return table
+
+
+def _check_clicks(rows: pd.DataFrame, found: ColumnMap, name: str) -> None:
+    """Where only their order says which click is which marker, one too many leaves every marker unknown."""
+    read = defaultdict(set)
+    for role, column in found.columns.items():
+        if is_place(role) and (listed := re.fullmatch(r"(.*)\[(\d+|last)\](.*)", column)):
+            read[listed[1], listed[3]].add(listed[2])
+    for (start, end), numbers in read.items():
+        dots = headers.key(start) == "points"
+        if "last" not in numbers and (dots or len(numbers) > 1):
+            cells = rows.reindex(columns=[f"{start}[{each}]{end}" for each in (1, max(map(int, numbers)) + 1, "last")])
+            first, spare, last = (cells.notna() & (cells != "")).to_numpy().T
+            cause = f"there are more {'dots' if dots else 'clicks'} than markers, so it is unknown which is which"
+            tables.refuse(name, pd.Series(spare | (last & ~first), rows.index), cause)
 
 
 def _trials(table: pd.DataFrame, study: Study, notes: list[str]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from visipam.errors import UserError
-from visipam.io import tables
+from visipam.io import headers, tables
 from visipam.study.responses.columns import ColumnMap, is_place
 
 DOT_RADIUS = 5
@@ -16,14 +16,14 @@ DOT_RADIUS = 5
 
 
 def saves_corners(found: ColumnMap) -> bool:
-    return _drags_images(found) or bool(_dots(found))
+    return _drags_images(found) or _places_dots(found)
 
 
 def image_sizes(
     rows: pd.DataFrame, found: ColumnMap, frame: tuple[float, float], name: str, notes: list[str]
 ) -> np.ndarray:
     """(N, 2): the width and height of what was placed in each of an export's rows: as given, or as the file says."""
-    columns = {tables.key(column): column for column in rows}
+    columns = {headers.key(column): column for column in rows}
     saved = ["stimwidth", "stimheight"] if _drags_images(found) else ["dotradius"]
     if found.image_size:
         if not all(0 <= side < math.inf for side in found.image_size):
@@ -53,26 +53,17 @@ def image_sizes(
     return sizes
 
 
-def check_dots(rows: pd.DataFrame, found: ColumnMap, name: str) -> None:
-    """Only their order says which dot is which marker, so one too many leaves them all in doubt."""
-    if dots := _dots(found):
-        spare = rows[[column for column in rows if tables.key(column) == f"points{max(dots) + 1}x"]]
-        tables.refuse(name, (spare != "").any(axis=1), "there are more dots than markers")
-
-
 def _place_keys(found: ColumnMap) -> list[str]:
-    return [tables.key(column) for role, column in found.columns.items() if is_place(role)]
+    return [headers.key(column) for role, column in found.columns.items() if is_place(role)]
 
 
 def _drags_images(found: ColumnMap) -> bool:
     return any(key.startswith(("finallocations", "moves")) for key in _place_keys(found))
 
 
-def _dots(found: ColumnMap) -> list[float]:
-    """Which of image-click-response's `points` are read, from 1. The last of any number counts as endless."""
-    places = [column for role, column in found.columns.items() if is_place(role)]
-    matches = [re.fullmatch(r"points\[(\d+|last)\]\.x", column, re.IGNORECASE) for column in places]
-    return [math.inf if each[1] == "last" else int(each[1]) for each in matches if each]
+def _places_dots(found: ColumnMap) -> bool:
+    """Whether image-click-response's `points` are read."""
+    return any(re.fullmatch(r"points(\d+|last)x", key) for key in _place_keys(found))
 
 
 def _side(starts: str, edges: tuple[float, float, float, float]) -> float | None:

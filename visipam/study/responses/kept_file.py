@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from visipam.errors import UserError
-from visipam.io import delimited, files, tables
+from visipam.io import delimited, files, headers, tables
 from visipam.io.text import decoded
 
 _COLUMNS = ["participant", "item", "data"]
@@ -45,7 +45,7 @@ class KeptFile:
         table = pd.DataFrame({"text": [raw for raw, _ in rows], **dict.fromkeys(_COLUMNS, "")}, dtype="str")
         if (header := delimited.find_header((cells for _, cells in rows), _COLUMNS[:2])) is None:
             return table
-        titles = [delimited.key(cell) for cell in rows[header.row - 1][1]]
+        titles = [headers.plain(cell) for cell in rows[header.row - 1][1]]
         if "participant" not in titles:
             raise UserError(f"{name} has no column participant.")
         for column in set(_COLUMNS) & set(titles):

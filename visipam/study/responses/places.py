@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from visipam.io.tables import listed_rows, refuse
-from visipam.stimuli.figure import nearest_on
 from visipam.study.study import Study
 
 NEAR = 0.03
@@ -30,20 +29,18 @@ def at_choices(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
     return table.assign(x=exact[:, 0], y=exact[:, 1])
 
 
-def from_contour(contour: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """How far each of (M, 2) places is from the closed line through (N, 2) corners."""
-    return np.linalg.norm(nearest_on(contour, places) - places, axis=1)
-
-
-def contour_warnings(study: Study, placed: pd.DataFrame, name: str) -> list[str]:
-    """Placements from elsewhere are kept as they are, even where the study holds answers to a contour."""
-    off, places = np.zeros(len(placed), bool), placed[["x", "y"]].to_numpy(float)
-    for item, rows in placed.groupby("item").indices.items() if study.contours else ():
-        if item in study.contours:
-            off[rows] = from_contour(study.contours[item], places[rows]) > NEAR * study.frame[0]
-    if not off.any():
-        return []
-    return [f"{name}, {listed_rows(pd.Series(off, placed.index))}: the placement is not on the target's contour."]
+def stray_warnings(study: Study, placed: pd.DataFrame, name: str) -> list[str]:
+    """Placements from elsewhere are kept as they are, even where the item's way of answering would have moved them."""
+    places, missed = placed[["x", "y"]].to_numpy(float), np.full(len(placed), "", object)
+    for item, rows in placed.groupby("item").indices.items() if study.response_types else ():
+        kind = study.response_type(str(item))
+        missed[rows[np.linalg.norm(kind.nearest(places[rows]) - places[rows], axis=1) > NEAR * study.frame[0]]] = (
+            kind.where
+        )
+    return [
+        f"{name}, {listed_rows(pd.Series(missed == where, placed.index))}: the placement is not {where}."
+        for where in sorted(set(missed) - {""})
+    ]
 
 
 def without_catch(study: Study, table: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:

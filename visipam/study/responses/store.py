@@ -208,9 +208,8 @@ class Store(Database):
 
     def delete(self, participant: str) -> None:
         """Erase a participant, down to the bytes in the file."""
-        with self.writing() as database:
+        with self.erasing() as database:
             database.execute("DELETE FROM participants WHERE participant = ?", [participant])
-        self.compact()
 
     def ids(self) -> list[str]:
         if not self.exists():
