@@ -6,29 +6,18 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from visipam.plots.style import ACCENT, INK, SERIES, finish
+from visipam.plots.style import ACCENT, INK, finish
 from visipam.smerf.problem import Problem
+from visipam.stimuli.scenes.triads import FILLS, SPACING, axes, outline
 
 NAMES = (("A", "B", "C"), ("X", "Y", "Z"))
 """What the source's and the target's figures are called."""
-RADII = (0.17, 0.25, 0.33, 0.41)
-CORNERS = (120, 6, 4, 3)
-FILLS = ("#ffffff", "#b5b5b5", "#404040", "#000000")
-LONG_AXIS, SHORT_AXIS, MUTED = SERIES[4], SERIES[1], "#9ca3af"
+MUTED = "#9ca3af"
 ROWS = (1.35, 0.0)
-SPACING = 1.15
 
 
 def _centre(side: int, figure: int) -> complex:
     return complex(SPACING * figure, ROWS[side])
-
-
-def _outline(size: int, shape: int, regularity: int) -> np.ndarray:
-    """Points in the complex plane: a polygon with its base level, more ragged as `regularity` rises."""
-    angles, side = np.linspace(0, 2 * np.pi, 241), 2 * np.pi / CORNERS[shape - 1]
-    polygon = np.cos(side / 2) / np.cos((angles + side / 2) % side - side / 2)
-    ragged = 1 + 0.035 * (regularity - 1) * (np.sin(7 * angles) + np.sin(11 * angles + 1))
-    return RADII[size - 1] * np.cos(side / 2) ** -0.4 * polygon * ragged * np.exp(1j * (angles - np.pi / 2))
 
 
 def _line(points: Sequence[complex] | np.ndarray, **style: object) -> go.Scatter:
@@ -38,9 +27,8 @@ def _line(points: Sequence[complex] | np.ndarray, **style: object) -> go.Scatter
 def _figure(centre: complex, values: np.ndarray, certain: bool) -> list[go.Scatter]:
     size, shape, color, short_axis, long_axis, regularity = values.tolist()
     edge = {"color": INK, "width": 2} if certain else {"color": ACCENT, "width": 3, "dash": "dot"}
-    traces = [_line(centre + _outline(size, shape, regularity), fill="toself", fillcolor=FILLS[color - 1], line=edge)]
-    for value, start, length, ink in ((long_axis, 90, 0.55, LONG_AXIS), (short_axis, 0, 0.3, SHORT_AXIS)):
-        reach = length * RADII[size - 1] * np.exp(1j * np.radians(start - 25 * (value - 1)))
+    traces = [_line(centre + outline(size, shape, regularity), fill="toself", fillcolor=FILLS[color - 1], line=edge)]
+    for reach, ink in axes(size, short_axis, long_axis):
         traces.append(_line([centre - reach, centre + reach], line={"color": ink, "width": 3}))
     return traces
 

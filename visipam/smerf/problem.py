@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from visipam.errors import UserError
+from visipam.stimuli.scenes.triads import DIMENSIONS
 
-DIMENSIONS = ("size", "shape", "color", "short_axis", "long_axis", "regularity")
 SIDES = ("source", "target")
 FIGURES = 3
 VALUES = 4

@@ -59,6 +59,15 @@ def inner_pixels(figure: np.ndarray) -> np.ndarray:
     return (thinned if len(thinned) > 1000 else pixels) + 0.5
 
 
+def deepest(figure: np.ndarray) -> np.ndarray:
+    """The centre of the pixel that is farthest from the figure's edge."""
+    from scipy import ndimage
+
+    (box,) = ndimage.find_objects(figure.astype(np.uint8))
+    inset = ndimage.distance_transform_edt(np.pad(figure[box], 1))
+    return np.add(np.unravel_index(inset.argmax(), inset.shape), [each.start for each in box])[::-1] - 0.5
+
+
 def farthest(pixels: np.ndarray, taken: np.ndarray, count: int) -> np.ndarray:
     """(count, 2) of the (P, 2) pixels, each as far as can be from the (T, 2) taken places and from those before it."""
     gaps = np.linalg.norm(pixels[:, None] - taken, axis=-1).min(1)

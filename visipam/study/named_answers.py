@@ -74,7 +74,7 @@ def classify(answers: NamedAnswers, placements: pd.DataFrame) -> pd.Series:
     names, places = np.full(len(placements), None, object), placements[["x", "y"]].to_numpy(float)
     for key, rows in placements.groupby(["item", "marker"], sort=False).indices.items():
         if key in answers:
-            names[rows] = falls_on(answers[key], places[rows])  # type: ignore[index]
+            names[rows] = falls_on(answers[key], places[rows])
     names[np.isnan(places).any(axis=1) | np.asarray(placements.get("no_analogy", False), bool)] = None
     return pd.Series(names, placements.index, dtype="str", name="answer")
 
@@ -83,3 +83,8 @@ def names_of(answers: NamedAnswers) -> list[str]:
     """Every name in use, and last `OTHER`."""
     used = dict.fromkeys(answer.name for own in answers.values() for answer in own if answer.name != OTHER)
     return [*used, OTHER] if answers else []
+
+
+def offering(answers: NamedAnswers, name: str) -> NamedAnswers:
+    """Those of the markers on which this answer can be given."""
+    return {key: own for key, own in answers.items() if name == OTHER or any(each.name == name for each in own)}

@@ -1,9 +1,13 @@
 """Designs to start from, on built-in objects."""
 
+import itertools
 from collections.abc import Callable
 
 from visipam.errors import UserError
+from visipam.stimuli.scenes.triads import NAMES
 from visipam.study.spec import Spec, Vary, built_in, example
+from visipam.study.spec_items import ItemSpec, MarkerSpec, SceneSet, SceneSpec
+from visipam.study.task import Task
 
 
 def turn_by_inversion() -> Spec:
@@ -45,11 +49,63 @@ def forced_choice() -> Spec:
     return example().model_copy(update=changes | {"catch_items": 2})
 
 
+_ON_SCENES = {
+    "instructions": "You will see two pictures at a time. In the first, one figure has a marker.\n\n"
+    "Click or tap the figure in the second picture that goes best with the marked one.",
+    "prompt": "Which figure in the second picture goes with the marked one?",
+}
+
+
+def cross_mapping() -> Spec:
+    """Animals behind and on top of each other. In half of the targets the marked animal is there, in the other role."""
+    animals = ("Horse", "Cat", "Elephant", "Dog", "Sheep", "Camel", "Pig", "Cow")
+    return Spec(
+        title="Cross-mapping",
+        objects=[built_in(name) for name in animals],
+        scene_sets=[SceneSet(relation="behind"), SceneSet(relation="on top of")],
+        markers_per_item=1,
+        task=Task.model_validate(_ON_SCENES),
+    )
+
+
+def triads() -> Spec:
+    """SMERF's task. One attribute rises in each set: another in each, or the same, with two figures repeated."""
+    distinctive = {"shape": (1, 4, 2, 3), "long_axis": (2, 1, 4, 3), "regularity": (3, 1, 4, 2)}
+    problems = {"across attributes": {}, "cross-mapped": {}, "richly cross-mapped": distinctive}
+    scenes, items = dict[str, SceneSpec](), list[ItemSpec]()
+    for problem, (own, other), order, marked in itertools.product(
+        problems, itertools.permutations(("size", "color")), ("same", "reversed"), (1, 2)
+    ):
+        run = [{other: 3, own: n + 1, **{key: each[n] for key, each in problems[problem].items()}} for n in range(4)]
+        figures, names, answers = run[1:], NAMES[:: 1 if order == "same" else -1], {"relational": marked}
+        if problem == "across attributes":
+            figures = [{own: 4, other: n + 1} for n in range(3)]
+        else:
+            answers["object"] = marked - 1
+        source = SceneSpec.model_validate({"name": f"{'rich ' * bool(problems[problem])}{own}", "triad": run[:3]})
+        figures = figures if order == "same" else figures[::-1]
+        target = SceneSpec.model_validate({"name": f"{own}, {problem}, {order}", "triad": figures})
+        scenes |= {source.name: source, target.name: target}
+        marker = MarkerSpec(at=[NAMES[marked]], answers={name: [names[place]] for name, place in answers.items()})
+        levels = {"problem": problem, "order": order}
+        items.append(ItemSpec(sources=[source.name], target=target.name, markers=[marker], levels=levels))
+    return Spec(
+        title="Triads",
+        scenes=list(scenes.values()),
+        items=items,
+        response="choice",
+        markers_per_item=1,
+        task=Task.model_validate(_ON_SCENES),
+    )
+
+
 PRESETS: dict[str, Callable[[], Spec]] = {
     "paper": example,
     "turn-by-inversion": turn_by_inversion,
     "contours": contours,
     "forced-choice": forced_choice,
+    "cross-mapping": cross_mapping,
+    "triads": triads,
 }
 
 

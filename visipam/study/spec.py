@@ -1,14 +1,13 @@
-"""A study's recipe: its objects, views and pairings. The Studio edits one; `visipam study build` reads one."""
+"""A study's recipe: its objects, and its items or how to pair them. The Studio edits one, and the builder reads it."""
 
 import functools
-import itertools
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from visipam.errors import UserError
 from visipam.io.documents import Record
@@ -17,11 +16,13 @@ from visipam.stimuli.picture import Picture
 from visipam.stimuli.shape import Shape
 from visipam.stimuli.styles import Style
 from visipam.study import tasks
+from visipam.study.spec_items import MAX_MARKERS, ItemSpec, Name, SceneSet, SceneSpec, unused
 from visipam.study.task import Task
 
+VERSION = 3
 MARKER_NAMES = ("red", "green", "blue", "orange", "purple", "cyan", "pink")
 MAX_OBJECTS = 200
-MAX_MARKERS = 100
+MAX_SCENES = 1000
 MAX_LEVELS = 24
 MAX_CHOICES = 8
 
@@ -31,7 +32,6 @@ _USUAL_KEYPOINTS = (
 )
 _USUAL_OF_KIND = {"bird": ("head", "body", "left_wing", "right_wing", "tail")}
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Role = Literal["source", "target", "both"]
 Pairing = Literal["all", "same", "different"]
 Places = Literal["keypoints", "contour", "surface"]
@@ -52,6 +52,8 @@ class ObjectSpec(Record):
     """Whether a floor, a pedestal or far specks in the file stay, where they would be set aside."""
     mask: str | None = None
     """For a picture: another of its size that is white on the object, relative to the spec's folder."""
+    faces: Literal["left", "right"] | None = None
+    """For a picture in generated scenes: the way that it looks. Left out, left."""
     keypoints: dict[Name, tuple[float, float, float] | tuple[float, float]] | None = None
     """In the file's own coordinates. Left out, a built-in object has its main ones."""
     keypoints_file: str | None = None
@@ -65,8 +67,8 @@ class ObjectSpec(Record):
             raise ValueError(f'{self.name} needs either a "file" or a "built_in"')
         if self.built_in and (self.up or self.front):
             raise ValueError(f"{self.name} is built in, so it has no up or front to set")
-        if self.mask and not self.is_picture:
-            raise ValueError(f"{self.name} is a shape, so it has no mask to set")
+        if (self.mask or self.faces) and not self.is_picture:
+            raise ValueError(f"{self.name} is a shape, so it has no {'mask' if self.mask else 'faces'} to set")
         return self
 
     @property
@@ -132,13 +134,13 @@ class Vary(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        looks: dict[str, list] = {
+        shown: dict[str, list] = {
             "target_turn": [angle % 360 for angle in self.target_turn],
             "target_roll": [angle % 360 for angle in self.target_roll],
             "mirror": self.mirror,
             "style": ["shaded" if style == "textured" else style for style in self.style],
         }
-        for name, values in looks.items():
+        for name, values in shown.items():
             if len(set(values)) < len(values):
                 raise ValueError(f"two levels of {name} would look the same")
         return self
@@ -152,6 +154,8 @@ class LeftOut(Record):
     azimuth: float | None = None
     """Left out, any."""
     levels: dict[str, str] = Field(default_factory=dict)
+    keypoints: list[str] | None = None
+    """The marked ones. Left out, any."""
 
 
 def _listed(value: object) -> object:
@@ -160,9 +164,18 @@ def _listed(value: object) -> object:
 
 
 class Spec(Record):
-    version: int = 2
+    version: int = VERSION
     title: Name = "My study"
-    objects: Annotated[list[ObjectSpec], Field(max_length=MAX_OBJECTS)]
+    objects: Annotated[list[ObjectSpec], Field(max_length=MAX_OBJECTS)] = Field(default_factory=list)
+    scenes: Annotated[list[SceneSpec], Field(max_length=MAX_SCENES)] = Field(default_factory=list)
+    """An item shows one as it would a picture."""
+    items: list[ItemSpec] | None = None
+    """With these, an `items_file` or `scene_sets`, objects are not paired, and the fields about pairs are not read."""
+    items_file: str | None = None
+    """A table of more items, relative to the spec's folder."""
+    scene_sets: Annotated[list[SceneSet], Field(max_length=20)] = Field(default_factory=list)
+    answer_radius: Annotated[float, Field(gt=0, le=0.5)] = 0.05
+    """How near a placement must be to a named place, as a share of the picture's width."""
     azimuths: Annotated[list[float], Field(min_length=1, max_length=360)] = Field(
         default=[float(azimuth) for azimuth in range(0, 360, 30)]
     )
@@ -175,6 +188,8 @@ class Spec(Record):
     """Which categories may meet, or the very (source, target) pairs."""
     balance: bool = True
     """Whether to leave out pairs until every condition has as many. A list of pairs is always kept whole."""
+    balance_parts: bool = True
+    """Whether views and markers are chosen so that each part is marked as often in every condition."""
     factors: list[Name] | None = None
     """Those that follow from a pair's objects. Left out, the published two, as far as they vary and cross."""
     keypoint_factors: dict[Name, Annotated[dict[Name, list[Name]], Field(min_length=2)]] = Field(default_factory=dict)
@@ -198,14 +213,31 @@ class Spec(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if twice := [name for name, count in Counter(each.name for each in self.objects).items() if count > 1]:
-            raise ValueError(f"two objects are named {twice[0]!r}")
+        if twice := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise ValueError(f"two objects or scenes are named {twice[0]!r}")
         spelled: dict[str, str] = {}
         for each in self.objects:
             each.category = spelled.setdefault(each.category.casefold(), each.category)
             each.keep_all |= self.version == 1 and each.file is not None  # which set nothing aside
-        self.version = 2
+        if self.version == 1 or (self.version == 2 and any(each.azimuth is not None for each in self.leave_out)):
+            self.balance_parts = False  # so that the views stay those that were built, or picked among
+        self.version = VERSION
         return self
+
+    @property
+    def names(self) -> list[str]:
+        """Of all that an item can show."""
+        return [each.name for each in self.objects] + [each.name for each in self.scenes]
+
+    @property
+    def is_written(self) -> bool:
+        return self.items is not None or bool(self.items_file or self.scene_sets)
+
+    def scene(self, name: str) -> SceneSpec:
+        for each in self.scenes:
+            if each.name == name:
+                return each
+        raise UserError(f"There is no scene {name!r}.")
 
     def named(self, name: str) -> ObjectSpec:
         for each in self.objects:
@@ -214,14 +246,28 @@ class Spec(Record):
         raise UserError(f"There is no object {name!r}. The objects are: {', '.join(o.name for o in self.objects)}.")
 
     def unused_name(self, wanted: str) -> str:
-        return unused(wanted.strip()[:90] or "object", [each.name for each in self.objects])
+        return unused(wanted.strip()[:90] or "object", self.names)
 
     def rename(self, old: str, new: str | None) -> None:
-        """Rename an object, wherever it is named; or, with None, remove it."""
+        """Rename an object or a scene, wherever it is named; or, with None, remove it and the items that show it."""
+
+        def renamed(names: list[str]) -> list[str]:
+            return [new or name if name == old else name for name in names if new or name != old]
+
+        own = self.scene(old) if any(each.name == old for each in self.scenes) else self.named(old)
+        own.name = new or old
         if new is None:
-            self.objects.remove(self.named(old))
-        else:
-            self.named(old).name = new
+            self.objects = [each for each in self.objects if each is not own]
+            self.scenes = [each for each in self.scenes if each is not own]
+            self.items = self.items and [item for item in self.items if old not in item.objects]
+        for item in self.items or ():
+            *item.sources, item.target = renamed(item.objects)
+        for scene in self.scenes:
+            scene.figures = [each for each in scene.figures if new or each.object != old]
+            for figure in scene.figures:
+                (figure.object,) = renamed([figure.object])
+        for each_set in self.scene_sets:
+            each_set.objects = renamed(each_set.objects)
         if not isinstance(self.pairs, str):
             pairs = [(new if a == old else a, new if b == old else b) for a, b in self.pairs]
             self.pairs = [(a, b) for a, b in pairs if a is not None and b is not None]
@@ -231,10 +277,15 @@ class Spec(Record):
             if new is not None or old not in (each.source, each.target)
         ]
 
-
-def unused(wanted: str, taken: Collection[str]) -> str:
-    names = (f"{wanted} {number}" if number > 1 else wanted for number in itertools.count(1))
-    return next(name for name in names if name not in taken)
+    def rename_place(self, name: str, old: str, new: str) -> None:
+        """In the written items, follow the renaming of an object's keypoint or a scene's figure."""
+        for item in self.items or ():
+            for marker in item.markers:
+                places = [marker.on(number) for number in range(len(item.sources))]
+                places = [new if (own, at) == (name, old) else at for own, at in zip(item.sources, places, strict=True)]
+                marker.at = places if len(set(places)) > 1 or not isinstance(places[0], str) else places[:1]
+                for answers in marker.answers.values() if item.target == name else ():
+                    answers[:] = [new if each == old else each for each in answers]
 
 
 def built_in(name: str, role: Role = "both") -> ObjectSpec:

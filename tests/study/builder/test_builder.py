@@ -108,7 +108,7 @@ def test_the_example_shows_each_source_the_same_way_in_both_of_its_conditions():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "Upgrade visiPAM"),
+        ({"version": 4}, "Upgrade visiPAM"),
         ({"markers_per_item": 4}, "needs 4 keypoints.*on a"),
         ({"views_per_pair": 4}, "only 3 are chosen"),
         ({"pairs": "different"}, "no pairs"),

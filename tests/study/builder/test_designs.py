@@ -154,7 +154,7 @@ def test_attributes_of_objects_and_keypoints_become_balanced_factors(ells, tmp_p
     study = saved(recipe, tmp_path, tmp_path)
     assert (study.within, study.between) == ([*recipe.factors, "position"], ["mirror", "hint"])
     assert review.cells(study)["items"].tolist() == [2] * 16
-    assert review.confounds(study) == []
+    assert review.confounds(study, recipe) == []
     ends = study.markers["item"].map(study.items["position"]) == "end"
     assert set(study.markers.loc[ends, "part"]) == {"tip", "top"}
     assert len(study.groups) == 4

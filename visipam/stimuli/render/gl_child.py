@@ -17,6 +17,13 @@ Groups = list[tuple[dict[str, np.ndarray], np.ndarray | None]]
 """Each group's arrays for `pyrender.Primitive`, and its texture."""
 
 
+class _Scene(pyrender.Scene):
+    @property
+    def light_nodes(self) -> list[pyrender.Node]:
+        """In a fixed order. pyrender's is a set's, and a sum in another order rounds single pixels otherwise."""
+        return sorted(super().light_nodes, key=lambda node: node.light.intensity)
+
+
 def _pose(back: np.ndarray, right: np.ndarray, position: np.ndarray) -> np.ndarray:
     pose = np.eye(4)
     pose[:3] = np.column_stack([right, np.cross(back, right), back, position])
@@ -30,7 +37,7 @@ def _material(texture: np.ndarray | None) -> pyrender.Material:
 
 
 def _draw(renderer: pyrender.OffscreenRenderer, groups: Groups, camera: Camera) -> np.ndarray:
-    stage = pyrender.Scene(bg_color=np.zeros(4), ambient_light=np.full(3, scene.AMBIENT))
+    stage = _Scene(bg_color=np.zeros(4), ambient_light=np.full(3, scene.AMBIENT))
     stage.add(pyrender.Mesh([pyrender.Primitive(**arrays, material=_material(texture)) for arrays, texture in groups]))
     reach = float(np.linalg.norm(camera.position))
     lens = pyrender.IntrinsicsCamera(

@@ -1,4 +1,4 @@
-"""From a spec to a study: views and markers for each pair of objects, under each of the spec's poses."""
+"""From a spec to a study: a table of items is written or filled in, and each row is shown in each of the poses."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -9,11 +9,12 @@ import pandas as pd
 from visipam.errors import UserError
 from visipam.progress import Progress, silent
 from visipam.study import format, task, tasks
-from visipam.study.builder import choosing, factors, items, review, staging
-from visipam.study.builder.pairing import PUBLISHED, choose_pairs, pair_factors
+from visipam.study.builder import choosing, factors, items, review, rows, scene_sets
+from visipam.study.builder.cast import Cast, FindMask
 from visipam.study.builder.selection import subset
 from visipam.study.responses import changes
 from visipam.study.spec import Spec
+from visipam.study.spec_items import ItemSpec, SceneSpec
 from visipam.study.study import Study
 
 Predict = Callable[[Study, str], pd.DataFrame]
@@ -28,38 +29,40 @@ class Built:
     warnings: list[str]
     every_item: pd.DataFrame
     """`items`, with those that the spec's `leave_out` names. All keep their numbers."""
+    rows: list[ItemSpec]
+    """The item table, filled in. As a spec's `items`, with these `scenes`, it builds the same study."""
+    scenes: list[SceneSpec]
 
 
-def build(spec: Spec, folder: Path = Path(), progress: Progress = silent, predict: Predict | None = None) -> Built:
-    """The study that a spec describes, whose files are in `folder`. No picture is rendered yet.
+def build(
+    spec: Spec,
+    folder: Path = Path(),
+    progress: Progress = silent,
+    predict: Predict | None = None,
+    find_mask: FindMask | None = None,
+) -> Built:
+    """The study that a spec describes, whose files are in `folder`. No shape's view is rendered yet.
 
-    `predict` runs the spec's `foil_models`, if it has any.
+    `predict` runs the spec's `foil_models`, if it has any. `find_mask` finds the outlines that it needs in photos.
     """
-    factors.check_task(spec)
     factors.frame_of(spec)
-    pairs = choose_pairs(spec)
-    design = factors.factors_of(spec, pairs)
-    used = {each.name: each for pair in pairs for each in pair}
-    objects: dict[str, staging.Staged] = {}
-    for name, each in used.items():
-        progress(0.2 * len(objects) / len(used), "Reading the objects")
-        objects[name] = staging.stage(each, spec, folder)
-        if len(objects) == 1:
-            factors.check_size(spec, len(pairs), min(spec.views_per_pair, len(choosing.azimuths_for(spec, objects))))
-    azimuths = choosing.azimuths_for(spec, objects)
-    choosing.check_keypoints(spec, [objects[name] for name in dict.fromkeys(pair.source.name for pair in pairs)])
+    slots, cast = rows.slots(spec, folder), Cast(spec, folder, find_mask)
+    table = [row for slot in slots for row in slot.rows]
+    factors.check_task(spec, table)
+    design, plans = factors.factors_of(spec, table), scene_sets.generated(spec)[1]
+    for done, plan in enumerate(plans):
+        progress(0.1 * done / len(plans), "Composing the scenes")
+        cast.scenes[plan.name] = plan.scene(spec, cast.cut_out, cast.scene_size)
+    cast.check_names(used := dict.fromkeys(name for row in table for name in row.objects))
+    for done, name in enumerate(used):
+        progress(0.1 + 0.1 * done / len(used), "Reading the objects")
+        cast.staged(name)
+    objects = {name: cast.staged(name) for name in used}
+    azimuths = choosing.azimuths_for(spec, list(objects.values()))
+    items.check_rows(spec, table, cast)
+    choosing.fill(spec, slots, cast, azimuths, progress)
 
-    made: dict[str, items.Item] = {}
-    chooser, poses, names = choosing.Chooser(spec, azimuths), factors.poses(spec), pair_factors(spec)
-    for done, pair in enumerate(pairs):
-        progress(0.2 + 0.8 * done / len(pairs), "Choosing views in which the markers show")
-        source, target = objects[pair.source.name], objects[pair.target.name]
-        of_pair = {name: pair.level(name) for name in names or PUBLISHED}
-        for azimuth, keypoints, places in chooser.choose(pair.condition(names), source):
-            for of_pose, pose in poses:
-                levels, pose = {**of_pair, **keypoints.levels, **of_pose}, replace(pose, pivot=target.pivot)
-                made[str(len(made) + 1)] = items.Item(source, target, azimuth, places, pose, levels)
-
+    made = items.of_rows(spec, table, cast)
     kept = {name: item for name, item in made.items() if not any(map(item.is_named_by, spec.leave_out))}
     if not kept:
         raise UserError("leave_out names every item. A study needs at least one.")
@@ -67,9 +70,10 @@ def build(spec: Spec, folder: Path = Path(), progress: Progress = silent, predic
     if len(kept) < len(made):
         study = subset(study, kept)
     study = _with_response_types(study, spec, kept, predict)
-    table = items.table_of(made)
-    shown = table.loc[list(kept)]
-    return Built(study, shown, review.warnings(spec, shown, objects, azimuths), table)
+    every = items.table_of(made, design)
+    shown = every.loc[list(kept)]
+    warnings = [*review.warnings(spec, shown, objects, azimuths), *review.hidden_answers(kept)]
+    return Built(study, shown, warnings, every, table, list(cast.scenes.values()))
 
 
 def _with_response_types(study: Study, spec: Spec, made: dict[str, items.Item], predict: Predict | None) -> Study:

@@ -27,7 +27,7 @@ class Canvas:
     @classmethod
     def fitting(cls, picture: Picture, size: tuple[int, int], rolls: Iterable[float]) -> "Canvas":
         """At one scale, which leaves room for every roll: a rolled picture must not also be a smaller one."""
-        start, end = (_BOX * size).round().astype(int)
+        start, end = _box(size)
         spans = np.array([np.abs(Pose(roll=roll).matrix) @ picture.size for roll in (0, *rolls)])
         extent = np.maximum(np.multiply(picture.size, ((end - start) / spans).min()).round().astype(int), 1)
         return cls(size, extent / picture.size, start + (end - start - extent) // 2, extent)
@@ -47,6 +47,16 @@ class Canvas:
         canvas = Image.new(image.mode, self.size, ground)
         canvas.paste(image.resize(tuple(self.extent), Image.Resampling.LANCZOS, reducing_gap=2), tuple(self.corner))
         return np.asarray(canvas)
+
+
+def _box(size: tuple[int, int]) -> np.ndarray:
+    return np.asarray((_BOX * size).round().astype(int))
+
+
+def room(size: tuple[int, int]) -> tuple[int, int]:
+    """The size of a picture that fills the canvas's box without being scaled."""
+    width, height = np.ptp(_box(size), axis=0).tolist()
+    return width, height
 
 
 def posed(canvas: Picture, pose: Pose) -> Picture:

@@ -4,46 +4,28 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from visipam.errors import UserError
 from visipam.study import paper, tasks
-from visipam.study.builder.pairing import PUBLISHED, ObjectPair, pair_factors
+from visipam.study.builder.pairing import PUBLISHED
 from visipam.study.pose import Pose
-from visipam.study.spec import Spec
+from visipam.study.spec import MAX_LEVELS, Spec, Vary
+from visipam.study.spec_items import ItemSpec
 from visipam.study.study import RESERVED_COLUMNS, Factor
 
 MAX_ITEMS = 10_000
 MAX_MARKERS_IN_ALL = 100_000
 MAX_GROUPS = 100
-_TAKEN = {
+TAKEN = {
     *RESERVED_COLUMNS,
     *("azimuth", "keypoints", "hidden", "base", "value", "reading", "kind", "catch", "choice", "chosen_part"),
+    *("answer", "list", "source_2_object", "source_3_object"),
     *("surface_x", "surface_y", "surface_z", "source_picture", "target_picture", "disagreement"),
     *("trial_block", "marker_order", "window_width", "window_height", "pointer_type"),
 }
-
-
-@dataclass(frozen=True, eq=False)
-class KeypointSet:
-    """One combination of the keypoint factors' levels. Without such factors there is one set, of every keypoint."""
-
-    levels: Mapping[str, str]
-    names: frozenset[str] | None
-
-    def among(self, keypoints: Sequence[str]) -> list[int]:
-        return [index for index, name in enumerate(keypoints) if self.names is None or name in self.names]
-
-
-def keypoint_sets(spec: Spec) -> list[KeypointSet]:
-    factors, sets = spec.keypoint_factors, []
-    for levels in itertools.product(*factors.values()):
-        chosen = dict(zip(factors, levels, strict=True))
-        names = [frozenset(factors[name][level]) for name, level in chosen.items()]
-        sets.append(KeypointSet(chosen, frozenset.intersection(*names) if names else None))
-    return sets
 
 
 def poses(spec: Spec) -> list[tuple[dict[str, str], Pose]]:
@@ -60,15 +42,19 @@ def level_of(value: float | bool | str) -> str:
     return str(value).lower() if isinstance(value, bool | str) else f"{value + 0.0:g}"
 
 
-def factors_of(spec: Spec, pairs: list[ObjectPair]) -> tuple[Factor, ...]:
-    """Those of the objects, the keypoints and the poses, and then the groups."""
-    levels = {name: tuple(dict.fromkeys(pair.level(name) for pair in pairs)) for name in pair_factors(spec)}
-    if spec.factors is None:
-        levels = {name: own for name, own in levels.items() if len(own) > 1}
-        if len(levels) == 2 and len({pair.condition() for pair in pairs}) < math.prod(map(len, levels.values())):
-            del levels[PUBLISHED[1]]
-    factors = [Factor(name, levels[name]) for name in spec.factors or levels]
-    factors += [Factor(name, tuple(own)) for name, own in spec.keypoint_factors.items()]
+def factors_of(spec: Spec, rows: Sequence[ItemSpec]) -> tuple[Factor, ...]:
+    """Those in which the rows differ, those of the poses, and then the groups."""
+    levels: dict[str, dict[str, None]] = {}
+    for name, level in itertools.chain.from_iterable(row.levels.items() for row in rows):
+        levels.setdefault(name, {})[level] = None
+    if taken := [name for name in levels if name in TAKEN or name in Vary.model_fields]:
+        raise UserError(f"The items' factor may not be named {taken[0]!r}: the tables have such a column. Rename it.")
+    factors = [Factor(name, tuple(own)) for name, own in levels.items() if len(own) > 1]
+    if many := [factor for factor in factors if len(factor.levels) > MAX_LEVELS and spec.is_written]:
+        raise UserError(
+            f"The factor {many[0].name} has {len(many[0].levels)} levels, past the limit of {MAX_LEVELS}. If that "
+            "column holds notes, take it out of the table."
+        )
     factors += [Factor(name, tuple(map(level_of, own))) for name, own in spec.vary if len(own) > 1]
     if unknown := [name for name in spec.between_items if name not in {factor.name for factor in factors}]:
         known = ", ".join(factor.name for factor in factors) or "none"
@@ -78,8 +64,6 @@ def factors_of(spec: Spec, pairs: list[ObjectPair]) -> tuple[Factor, ...]:
         if each.name in {*RESERVED_COLUMNS, *PUBLISHED} or len(set(each.levels)) < len(each.levels):
             raise UserError(f"A between factor needs levels that differ, and a name not in use, unlike {each.name!r}.")
         factors.append(Factor(each.name, tuple(each.levels), between=True))
-    if taken := [name for name in spec.keypoint_factors if name in {*_TAKEN, *PUBLISHED}]:
-        raise UserError(f"keypoint_factors may not have one named {taken[0]!r}: the tables have such a column.")
     if twice := [name for name, count in Counter(factor.name for factor in factors).items() if count > 1]:
         raise UserError(f"Two factors are named {twice[0]!r}.")
     if (groups := math.prod(len(factor.levels) for factor in factors if factor.between)) > MAX_GROUPS:
@@ -96,23 +80,27 @@ def frame_of(spec: Spec) -> tuple[tuple[float, float], tuple[float, float, float
     return (width, height), (x0, y0, x1, y1)
 
 
-def check_task(spec: Spec) -> None:
-    tasks.named(spec.response).check(spec)
+def check_task(spec: Spec, rows: Sequence[ItemSpec]) -> None:
+    kind = tasks.named(spec.response)
+    for number, row in enumerate(rows, 1):
+        if len(row.markers) > (kind.most_markers or len(row.markers)):
+            raise UserError(
+                f"Item {row.id or number} has {len(row.markers)} markers, but the response {spec.response!r} takes "
+                f"only {kind.most_markers}."
+            )
+    kind.check(spec.model_copy(update={"markers_per_item": 1}) if all(row.markers for row in rows) else spec)
     if spec.keypoint_factors and spec.marker_places != "keypoints":
         raise UserError(f"keypoint_factors needs markers on keypoints, but marker_places is {spec.marker_places!r}.")
 
 
-def check_size(spec: Spec, pairs: int, views: int) -> None:
-    times = {
-        "pairs": pairs,
-        "views_per_pair": views,
-        **{name: len(levels) for name, levels in (*spec.keypoint_factors.items(), *spec.vary)},
-    }
+def check_size(spec: Spec, times: Mapping[str, int], markers: int) -> None:
+    """`times` multiply to the number of rows."""
+    times = {**times, **{name: len(levels) for name, levels in spec.vary}}
     product = " × ".join(f"{count:,} ({name})" for name, count in times.items() if count > 1)
     if (items := math.prod(times.values())) > MAX_ITEMS:
         raise UserError(f"{product} makes {items:,} items, past the limit of {MAX_ITEMS:,}. Use fewer of one of these.")
-    if items * spec.markers_per_item > MAX_MARKERS_IN_ALL:
+    if items * markers > MAX_MARKERS_IN_ALL:
         raise UserError(
-            f"{items:,} items × {spec.markers_per_item} (markers_per_item) is past the limit of "
+            f"{items:,} items × {markers} (markers_per_item) is past the limit of "
             f"{MAX_MARKERS_IN_ALL:,} markers. Use fewer items or markers."
         )

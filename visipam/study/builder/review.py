@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from visipam.study import manifest, task
+from visipam.study.builder.items import Item
 from visipam.study.builder.pairing import choose_pairs
-from visipam.study.builder.staging import Azimuth, Staged
+from visipam.study.builder.staging import SCENE, Azimuth, Staged
 from visipam.study.spec import Spec, Vary
 from visipam.study.study import MANIFEST, Study
 
 _MOST_LISTED = 12
+_UNEVEN = 0.2
+"""A part is confounded with a factor if its count at a level is off its fair share by this much of it, and by one."""
 
 
 def cells(study: Study) -> pd.DataFrame:
@@ -48,9 +51,27 @@ def imbalance(study: Study) -> list[str]:
     return [f"The conditions differ in their number of items: {counts}."]
 
 
-def confounds(study: Study) -> list[str]:
-    """Whatever else changes along with a factor of the items."""
-    return [*_tied_factors(study), *(words for name in study.item_factors for words in _tied_to(study, name))]
+def confounds(study: Study, spec: Spec | None = None) -> list[str]:
+    """Whatever else changes along with a factor of the items.
+
+    Keypoint factors, which the spec names, and the relations of scenes are meant to differ in their marked parts.
+    """
+    meant = {*Vary.model_fields, *(spec.keypoint_factors if spec else ())}
+    meant |= {"relation"} if any(each.category == SCENE for each in study.objects.values()) else set()
+    tied = [words for name in study.item_factors for words in _tied_to(study, name)]
+    parts = [words for name in study.item_factors if name not in meant for words in _tied_to_parts(study, name)]
+    return [*_tied_factors(study), *tied, *parts]
+
+
+def _tied_to_parts(study: Study, name: str) -> Iterator[str]:
+    counts = pd.crosstab(study.markers["part"], study.markers["item"].map(study.items[name]))
+    fair = np.outer(counts.sum(axis=1), counts.sum()) / counts.to_numpy().sum()
+    uneven = counts[((counts - fair).abs() >= np.maximum(_UNEVEN * fair, 1) - 1e-9).any(axis=1)]
+    if len(uneven) and ((counts > 0).sum(axis=1) == 1).all():
+        yield f"{name} is confounded with the marked part: no part is marked at two of its levels."
+    elif len(uneven):
+        rows = [f"{part} {' to '.join(map(str, row))}" for part, row in uneven.iterrows()]
+        yield f"{name} is partly confounded with the marked part ({' to '.join(counts.columns)}): {_listed(rows)}."
 
 
 def _tied_factors(study: Study) -> Iterator[str]:
@@ -86,6 +107,8 @@ def warnings(spec: Spec, items: pd.DataFrame, objects: Mapping[str, Staged], azi
                 f"Hidden markers on {name}, in items {_listed(list(hidden.index))}: the object covers "
                 f"{', '.join(hidden['hidden'].explode().unique())}. Add keypoints or views, or leave those items out."
             )
+        if spec.is_written:
+            continue
         seen = np.any([source.keypoints(azimuth).visible for azimuth in azimuths], axis=0)
         if never := [key for key, shows in zip(source.labels.keypoints, seen, strict=True) if not shows]:
             found.append(f"On {name}, {', '.join(never)} is hidden in every chosen view.")
@@ -94,12 +117,19 @@ def warnings(spec: Spec, items: pd.DataFrame, objects: Mapping[str, Staged], azi
         shapes = {name: each.view(0).geometry[0] for name, each in objects.items()}
         if clay := [name for name, shape in shapes.items() if shape.colors is None and not shape.textures]:
             found.append(f"With no colours of their own, these look the same untextured: {_listed(clay)}.")
-    if unused := [each.name for each in spec.objects if each.name not in objects]:
+    if spec.is_written:
+        return found
+    if unused := [name for name in spec.names if name not in objects]:
         found.append(f"In no item, given the roles, the pairing and the balance: {', '.join(unused)}.")
     kept, possible = (len(choose_pairs(each)) for each in (spec, spec.model_copy(update={"balance": False})))
     if kept < possible:
         found.append(f"To give each condition as many as the smallest, {kept} of the {possible} pairs are used.")
     return found
+
+
+def hidden_answers(items: Mapping[str, Item]) -> list[str]:
+    hidden = [f"{name} ({', '.join(item.hidden_answers)})" for name, item in items.items() if item.hidden_answers]
+    return [f"The target covers a named answer in items {_listed(hidden)}. Choose another view."] if hidden else []
 
 
 def _listed(names: list[str]) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from visipam import cache
 from visipam.errors import UserError
+from visipam.study.builder.factors import TAKEN
 from visipam.study.spec import LeftOut, Spec, Vary
 from visipam.study.study import Study, no_responses
 
@@ -14,12 +15,15 @@ from visipam.study.study import Study, no_responses
 def naming(spec: Spec, items: pd.DataFrame) -> list[LeftOut]:
     """Rows of `Built.every_item`, as the spec's `leave_out` names them."""
     names = [name for name in (*spec.keypoint_factors, *Vary.model_fields) if name in items]
+    if spec.is_written:
+        names = [name for name in items if name not in TAKEN]
     return [
         LeftOut(
             source=row["source_object"],
             target=row["target_object"],
             azimuth=row["azimuth"],
             levels={name: row[name] for name in names},
+            keypoints=row["keypoints"] if spec.is_written else None,
         )
         for row in items.to_dict("records")
     ]

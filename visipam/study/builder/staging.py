@@ -1,10 +1,10 @@
 """A spec's objects as they are shown: from each side and in each pose, with the places where markers may go."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache as memoised
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from visipam.errors import UserError
 from visipam.stimuli import figure, styles
 from visipam.stimuli.camera import Camera
 from visipam.stimuli.picture import Picture
+from visipam.stimuli.scenes import Scene
 from visipam.stimuli.shape import Shape
 from visipam.stimuli.view import Markers, View
 from visipam.study.builder import canvas
@@ -24,6 +25,8 @@ from visipam.study.study import ObjectLabels
 Azimuth = float | None
 """None for a picture, which has one side."""
 
+SCENE = "scene"
+"""The category of a scene."""
 _OFF_THE_SURFACE = 0.15
 """Of a shape's diameter: a keypoint farther than this from it is in other units."""
 _PLAIN = Pose()
@@ -38,6 +41,10 @@ class Places:
     markers: Markers
     visible: np.ndarray
 
+    @cached_property
+    def hidden(self) -> list[str]:
+        return [name for name, shows in zip(self.names, self.visible, strict=True) if not shows]
+
     def some(self, chosen: list[int]) -> "Places":
         points = self.markers.points
         markers = Markers(self.markers.pixels[chosen], None if points is None else points[chosen])
@@ -50,12 +57,26 @@ class Staged(ABC):
     pivot = _PLAIN.pivot
     note = ""
     """What was set aside from the file."""
+    kind = "shape"
+    own_size: tuple[int, int]
+    """Of the picture in whose pixels a written item gives a place."""
 
     def __init__(self, name: str, labels: ObjectLabels, spec: Spec, content: str) -> None:
         self.name, self.labels, self.spec = name, labels, spec
         self.digest = cache.digest(content, spec.picture_size, spec.elevation, spec.vary.target_roll)
         self.keypoints, self.places = memoised(self._keypoints), memoised(self._places)
-        self.contour = memoised(lambda azimuth: figure.contour(self.figure(azimuth)))
+        self.contour = memoised(self._contour)
+
+    def shown_at(self, pixels: np.ndarray) -> np.ndarray:
+        """Where (N, 2) pixels that an item gives are in the upright view."""
+        return pixels
+
+    def outline(self, name: str) -> np.ndarray | None:
+        """(N, 2) corners, if the name is that of a whole figure and not of a keypoint."""
+        return None
+
+    def _contour(self, azimuth: Azimuth) -> np.ndarray:
+        return figure.contour(self.figure(azimuth))
 
     @abstractmethod
     def view(self, azimuth: Azimuth, pose: Pose = _PLAIN) -> View: ...
@@ -90,7 +111,7 @@ class StagedShape(Staged):
                 which = f"The keypoint {name!r} of {own.name}"
                 raise UserError(f"{which} must be an x, y and z on the shape, in its file's own units.")
         super().__init__(own.name, ObjectLabels(own.category, places), spec, shape.digest)
-        self.note = shape.aside.note if shape.aside else ""
+        self.note, self.own_size = shape.aside.note if shape.aside else "", spec.picture_size
         self.shape, self._views = shape, dict[tuple[Azimuth, Pose], View]()
 
     @cached_property
@@ -121,16 +142,23 @@ class StagedShape(Staged):
 
 
 class StagedPicture(Staged):
-    def __init__(self, own: ObjectSpec, picture: Picture, spec: Spec) -> None:
+    kind = "picture"
+
+    def __init__(
+        self, name: str, labels: ObjectLabels, picture: Picture, spec: Spec, mask: Callable[[], np.ndarray]
+    ) -> None:
         self.original, self.canvas = picture, canvas.Canvas.fitting(picture, spec.picture_size, spec.vary.target_roll)
-        places = {}
-        for name, place in own.places().items():
+        self.own_size, self._mask = picture.size, mask
+        for key, place in labels.keypoints.items():
             if len(place) != 2 or not picture.contains(place):
                 within = "the picture's {} × {} pixels".format(*picture.size)
-                raise UserError(f"The keypoint {name!r} of {own.name} must be an x and a y within {within}.")
-            places[name] = place * self.canvas.scale + self.canvas.corner
-        super().__init__(own.name, ObjectLabels(own.category, places), spec, picture.digest)
+                raise UserError(f"The keypoint {key!r} of {name} must be an x and a y within {within}.")
+        places = {key: self.shown_at(place) for key, place in labels.keypoints.items()}
+        super().__init__(name, replace(labels, keypoints=places), spec, picture.digest)
         self.pivot = self.canvas.pivot
+
+    def shown_at(self, pixels: np.ndarray) -> np.ndarray:
+        return np.asarray(pixels * self.canvas.scale + self.canvas.corner)
 
     def view(self, azimuth: Azimuth, pose: Pose = _PLAIN) -> View:
         pose = replace(pose, pivot=self.pivot)
@@ -148,12 +176,8 @@ class StagedPicture(Staged):
 
     @cached_property
     def _figure(self) -> np.ndarray:
-        found = figure.of_picture(self.original)
-        if found is None or not (found := self.canvas.figure(found)).any():
-            raise UserError(
-                f"This design needs the outline of {self.name}, which can't be told from its background. "
-                "Use a picture on a plain or transparent ground, or change style, marker_places or response."
-            )
+        if not (found := self.canvas.figure(self._mask())).any():
+            raise UserError(f"This design needs the outline of {self.name}, which is too small to be drawn.")
         return found
 
     def at_pixels(self, azimuth: Azimuth, pixels: np.ndarray) -> Markers:
@@ -164,20 +188,26 @@ class StagedPicture(Staged):
         return Places(list(places), Markers(np.array(list(places.values())).reshape(-1, 2)), np.ones(len(places), bool))
 
 
+class StagedScene(StagedPicture):
+    """Its figures are its keypoints."""
+
+    kind = "scene"
+
+    def __init__(self, name: str, scene: Scene, spec: Spec) -> None:
+        try:
+            labels = ObjectLabels(SCENE, {each: scene.place(each) for each in scene.figures})
+        except UserError as error:
+            raise UserError(f"In the scene {name}: {error}") from error
+        super().__init__(name, labels, scene.picture, spec, lambda: scene.labels > 0)
+        self._outline = memoised(scene.outline)
+
+    def outline(self, name: str) -> np.ndarray:
+        return self.shown_at(self._outline(name))
+
+    def _contour(self, azimuth: Azimuth) -> np.ndarray:
+        raise UserError(f"{self.name} is a scene, which has no one contour. Change marker_places or response.")
+
+
 def turned(azimuth: Azimuth, pose: Pose) -> Azimuth:
     """The side of the target that shows, before any mirroring."""
     return None if azimuth is None else (azimuth + pose.turn) % 360
-
-
-def stage(own: ObjectSpec, spec: Spec, folder: Path) -> Staged:
-    stimulus, own = own.load(folder), own.with_keypoints_read(folder)
-    if isinstance(stimulus, Shape):
-        return StagedShape(own, stimulus, spec)
-    if any(turn % 360 for turn in spec.vary.target_turn):
-        raise UserError(f"vary has target_turn, but {own.name} is a picture, which can't be seen from another side.")
-    if "untextured" in spec.vary.style:
-        raise UserError(f"vary has the style untextured, but {own.name} is a picture. Use silhouette or outline.")
-    staged = StagedPicture(own, stimulus, spec)
-    if set(spec.vary.style) & set(styles.FLAT):
-        staged.figure(None)
-    return staged

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import string
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -59,13 +58,18 @@ class Choice(ResponseType):
         study, spec, items = building.study, building.spec, building.items
         scale = np.divide(study.frame, spec.picture_size)
         firsts: dict[tuple, str] = {}
-        first = {name: firsts.setdefault((study.bases[name], item.pose.turn), name) for name, item in items.items()}
+        first = {
+            name: firsts.setdefault((study.bases[name], item.pose.turn, repr(item.answers)), name)
+            for name, item in items.items()
+        }
         wanted: dict[str, _Offer] = {name: [] for name in firsts.values()}
         for model in spec.foil_models:
             for name, x, y in building.predict(wanted, model)[["item", "x", "y"]].itertuples(index=False):
                 pixel = study.upright(name, np.array([[x, y]]))[0] / scale
                 wanted[name].append((model, _on_target(items[name], pixel)))
-        offers = {name: _offer(spec, items[name], models, int(study.bases[name])) for name, models in wanted.items()}
+        offers = {
+            name: _offer(spec, items[name], models, items[study.bases[name]].number) for name, models in wanted.items()
+        }
 
         def option(item: str, letter: str, origin: str, pixel: np.ndarray) -> Option:
             x, y = study.posed(item, pixel[None] * scale)[0].round(2)
@@ -128,9 +132,12 @@ def _on_target(item: Item, pixel: np.ndarray) -> np.ndarray:
 
 
 def _offer(spec: Spec, item: Item, models: _Offer, base: int) -> _Offer:
-    """The models' answers, then the target's keypoints, then places far from those; lettered in a seeded order."""
-    random, offer = np.random.default_rng([spec.seed, base]), _Offer()
-    for origin, pixel in (*models, *_keypoints(spec, item, random)):
+    """The named answers, the models', the target's keypoints, then places far from those; in a seeded order."""
+    random = np.random.default_rng([spec.seed, base])
+    offer = [(each.name, np.array([each.x, each.y])) for own in item.answers for each in own]
+    if len(offer) > spec.choices:
+        raise UserError(f"Item {item.number} has {len(offer)} named answers, so choices must be at least that.")
+    for origin, pixel in (*models, *_keypoints(item, random)):
         near = [math.dist(pixel, other) < APART * spec.picture_size[0] for _, other in offer]
         if not any(near):
             offer.append((origin, pixel))
@@ -144,12 +151,11 @@ def _offer(spec: Spec, item: Item, models: _Offer, base: int) -> _Offer:
     return [offer[index] for index in random.permutation(spec.choices)]
 
 
-def _keypoints(spec: Spec, item: Item, random: np.random.Generator) -> _Offer:
+def _keypoints(item: Item, random: np.random.Generator) -> _Offer:
     """Those that show: first the marker's namesake, then those that show at every turn."""
     target = item.target
     places = target.keypoints(item.target_side)
-    sides = [replace(item, pose=replace(item.pose, turn=turn)).target_side for turn in spec.vary.target_turn]
-    always = np.all([target.keypoints(side).visible for side in sides], axis=0)
+    always = np.all([target.keypoints(side).visible for side in item.target_sides], axis=0)
     order = sorted(
         random.permutation(len(places.names)),
         key=lambda index: (places.names[index] != item.places.names[0], not always[index]),

@@ -11,7 +11,7 @@ from visipam.models import registry
 from visipam.stimuli import styles
 from visipam.study import spec as specs
 from visipam.study import tasks
-from visipam.study.builder import factors, pairing
+from visipam.study.builder import factors, pairing, rows
 from visipam.study.spec import Between, Spec, Vary
 from visipam.ui.studio.draft import Draft
 from visipam.ui.widgets.feedback import plain
@@ -142,7 +142,8 @@ def _groups(draft: Draft) -> None:
     draft.control(st.text_area, "groups", text, set_groups, "Groups of participants", **options)
     try:
         within = spec.model_copy(update={"between": [], "between_items": []})
-        offered = [factor.name for factor in factors.factors_of(within, pairing.choose_pairs(within))]
+        table = [row for slot in rows.slots(within, draft.folder) for row in slot.rows]
+        offered = [factor.name for factor in factors.factors_of(within, table)]
     except UserError:  # which the items beside these controls show
         offered = []
     label, words = "Between participants", "Each participant sees only one level of these factors."
