@@ -43,22 +43,23 @@ def take_part(host: str, participant: str, trials: int, think: float) -> tuple[l
         return reply.read()
 
     token = json.loads(fetch("api/join", {"participant": participant}))["token"]
-    screen, waits, placed = json.loads(fetch("api/screen")), [], []
-    while screen["screen"] == "trial" and screen["step"] - screen["practice"] <= trials:
+    plan, waits, placed = json.loads(fetch("api/plan"))["plan"], [], []
+    screens = [(screen, plan["boards"][screen["board"]]) for screen in plan["screens"] if screen["screen"] == "trial"]
+    practice = sum(board["mirrored"] for _, board in screens)
+    for (screen, board), (_, coming) in zip(screens[: practice + trials], [*screens[1:], screens[-1]], strict=False):
         if think:
             connection.close()  # the server closes an idle one
             time.sleep(chance.uniform(0, 2 * think))
         places = [{"x": chance.uniform(0, 400), "y": chance.uniform(50, 300)} for _ in screen["markers"]]
-        if screen["contour"]:
-            places = [dict(zip("xy", chance.choice(screen["contour"]), strict=True))]
-        trial, shown, start = screen["step"] - screen["practice"], screen["pictures"], time.perf_counter()
-        screen = json.loads(fetch("api/trial", {"step": screen["step"], "placements": places, "response_time": think}))
-        for picture in screen.get("pictures", ()):
-            if picture not in shown:
-                fetch(picture)
+        if line := board["data"].get("line"):
+            places = [dict(zip("xy", chance.choice(line), strict=True))]
+        start = time.perf_counter()
+        fetch("api/trial", {"step": screen["step"], "placements": places, "response_time": think})
+        for picture in () if coming is board else (coming["sources"][0]["picture"], coming["target"]):
+            fetch(picture)
         waits.append(time.perf_counter() - start)
-        placed += [(participant, place["x"], place["y"]) for place in places if trial > 0]
-    if screen["screen"] == "closing":
+        placed += [(participant, place["x"], place["y"]) for place in places if not board["mirrored"]]
+    if practice + trials >= len(screens):
         fetch("api/finish", {"serious": True})
     return waits, placed
 

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from visipam.ui.session import address, session
-from visipam.ui.studio import actions, bringing, collecting, items, objects, planning, sharing, task
+from visipam.ui.studio import actions, bringing, collecting, items, objects, planning, saved, sharing, task
 from visipam.ui.studio.draft import pick_draft
 from visipam.ui.widgets import bound
 
@@ -18,6 +18,7 @@ OF_THE_DRAFT = {"Objects": objects.show, "Items": items.show, "Task": task.show}
 OF_A_STUDY = {"Plan": planning.show, "Collect": collecting.show, "Bring data": bringing.show, "Share": sharing.show}
 
 st.header("Studio", help="How do I make stimuli and run my own study?")
+saved.resume()
 actions.finish()
 state = session().studio
 step, tab = bound.tabs(state, "step", STEPS)

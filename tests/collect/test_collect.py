@@ -43,9 +43,10 @@ def server(small, serve, tmp_path_factory):
 def test_a_session_runs_from_practice_to_its_code_and_names_nothing(server):
     token = join(server, "whole")
     assert ask(server, "api/finish", {"serious": True}, token)[0] == 409
-    screens = [ask(server, "api/trial", trial(step, step), token)[1] for step in range(1, 10)]
-    assert screens[-1] == {"screen": "closing"}
-    assert not any(word in json.dumps(screens) for word in ("stool", "animal", "leg", "different", "code"))
+    plan = ask(server, "api/plan", token=token)[1]["plan"]
+    assert [screen["screen"] for screen in plan["screens"]] == ["trial"] * 9 + ["end"]
+    assert [ask(server, "api/trial", trial(step, step), token)[1]["done"] for step in range(1, 10)] == [*range(1, 10)]
+    assert not any(word in json.dumps(plan | {"words": 0}) for word in ("stool", "animal", "leg", "different", "code"))
     thanks = ask(server, "api/finish", {"serious": False}, token)[1]
     assert thanks["link"] == f"https://lab.example/whole?c={thanks['code']}"
     ask(server, "api/finish", {"serious": True}, token)
@@ -62,7 +63,7 @@ def test_an_answer_sent_many_times_at_once_is_stored_once(server):
     ask(server, "api/trial", trial(1), token)
     with ThreadPoolExecutor(8) as pool:
         replies = list(pool.map(lambda x: ask(server, "api/trial", trial(2, x), token), range(50, 58)))
-    assert {(status, screen["step"]) for status, screen in replies} == {(200, 3)}
+    assert {(status, reply["done"]) for status, reply in replies} == {(200, 2)}
     assert len(server.rows("eager")) == 2
 
 
@@ -70,8 +71,8 @@ def test_knowing_an_id_neither_resumes_nor_overwrites(server):
     token = join(server, "owner")
     assert [ask(server, "api/join", {"participant": id})[0] for id in ("owner", "OWNER", " owner")] == [409] * 3
     for guess in ("", "owner", token[:-1]):
-        assert ask(server, "api/screen", token=guess)[0] == ask(server, "api/trial", trial(1), guess)[0] == 401
-    assert ask(server, "api/screen", token=token)[1]["step"] == 1
+        assert ask(server, "api/plan", token=guess)[0] == ask(server, "api/trial", trial(1), guess)[0] == 401
+    assert ask(server, "api/plan", token=token)[1]["done"] == 0
     assert token.encode() not in Store(server.folder).file.read_bytes()
 
 
@@ -85,16 +86,24 @@ def test_knowing_an_id_neither_resumes_nor_overwrites(server):
         {"placements": [{"x": float("nan"), "y": 120}, None]},
         {"response_time": -1},
         {"confidence": 3},
+        {"placements": ["missed", None]},
     ],
 )
 def test_a_skipped_marker_or_a_faulty_answer_is_not_stored(server, change):
     token = join(server, "")
     assert ask(server, "api/trial", trial(1) | change, token)[0] in (400, 409)
-    assert ask(server, "api/screen", token=token)[1]["step"] == 1
+    assert ask(server, "api/plan", token=token)[1]["done"] == 0
 
 
 def test_it_serves_the_task_alone_and_only_on_loopback(server):
-    for path in ("responses.sqlite", "study.json", "statistics", "static/../task.json", "pictures/x/0/0"):
+    for path in (
+        "responses.sqlite",
+        "study.json",
+        "statistics",
+        "static/../task.json",
+        "pictures/x/0.jpg",
+        "media/a.wav",
+    ):
         assert ask(server, path)[0] == 404
     assert ask(server, "api/join", {"participant": "%SURVEY_CODE%"})[0] == 409
     assert ask(server, "api/join", {"participant": "a" * 300_000})[0] == 413
@@ -143,11 +152,12 @@ def test_joining_again_with_the_same_token_is_the_same_participant(server):
     [
         ("id=%25SURVEY_CODE%25", "not valid"),
         ("PROLIFIC_PID=%7B%7B%25PROLIFIC_PID%25%7D%7D", "not valid"),
+        ("id=XXXX", "not valid"),
         ("id=a&group=none", "group"),
         ("id=a&note=" + "a" * 2000, "too long"),
         ("id=%C3%89MILE", "already begun"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_link_that_cannot_take_part_is_told_so_before_any_consent(server, query, refusal):
     ask(server, "api/join", {"participant": "e\u0301mile"})
@@ -156,7 +166,12 @@ def test_a_link_that_cannot_take_part_is_told_so_before_any_consent(server, quer
 
 @pytest.mark.parametrize("id", ["अनिल", "สมศักดิ์", "Zoe\u0308", "علی\u200cرضا"])
 def test_ids_may_have_combining_marks(server, id):
-    assert ask(server, "api/screen", token=join(server, id))[1]["step"] == 1
+    assert ask(server, "api/plan", token=join(server, id))[1]["done"] == 0
+
+
+def test_cloudresearch_connects_id_is_read(server):
+    arrival = ask(server, "api/welcome?participantId=6F1A0C&assignmentId=A7&projectId=P1")[1]["arrival"]
+    assert (arrival["participant"], arrival["link"]) == ("6F1A0C", {"assignmentId": "A7", "projectId": "P1"})
 
 
 def test_newcomers_get_a_saved_task_at_once_and_others_keep_theirs(folder, small):
@@ -169,11 +184,11 @@ def test_newcomers_get_a_saved_task_at_once_and_others_keep_theirs(folder, small
         save(consent="Second", confidence=True, words={"next": "Weiter"})
         assert ask(server, "api/join", {"participant": "slow", "task": reading["task"]})[1] == {"changed": True}
         assert ask(server, "api/welcome")[1]["consent"] == "Second"
-        assert ask(server, "api/screen", token=join(server, "late"))[1]["confidence"]
+        assert ask(server, "api/plan", token=join(server, "late"))[1]["plan"]["confidence"]
     with serving(folder) as server:
         assert [ask(server, "api/trial", trial(step), early)[0] for step in range(1, 9)] == [200] * 8
-        assert ask(server, "api/screen", token=early)[1]["words"]["next"] == "Next"
-        assert ask(server, "api/finish", {"serious": True}, early)[1]["text"] == "Old thanks"
+        plan = ask(server, "api/plan", token=early)[1]["plan"]
+        assert (plan["words"]["next"], plan["screens"][-1]["text"]) == ("Next", "Old thanks")
         (folder / task.FILE).write_text("{")
         assert ask(server, "api/welcome")[0] == 503  # rather than a consent that the lab has withdrawn
     assert Store(folder).details()["consent"].to_dict() == {"early": "First", "late": "Second"}

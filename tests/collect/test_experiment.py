@@ -12,15 +12,22 @@ from hypothesis import strategies as st
 from support.tasks import silhouettes, take_part, trial
 
 from visipam import open_study
-from visipam.collect.experiment import Agreement, Closing, Experiment, QuestionsReply, TrialReply
-from visipam.collect.schedule import schedule
+from visipam.collect.experiment import Agreement, Experiment, done
+from visipam.collect.replies import Closing, QuestionsReply, TrialReply
 from visipam.io import tables
 from visipam.study import builder, format, task
+from visipam.study import schedule as schedules
+from visipam.study.phases import Part, Phase
 from visipam.study.responses import with_responses
 from visipam.study.responses.store import FILE, TurnedAway
 from visipam.study.study import Factor
 
 FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def schedule(its_task, items, catch, markers, participant):
+    parts = [Part(Phase(name="all"), list(items), its_task.blocks)]
+    return schedules.schedule(its_task, parts, catch, markers, {}, participant)
 
 
 def test_the_order_depends_on_the_seed_and_the_id_alone():
@@ -57,17 +64,20 @@ def test_participants_fill_lists_and_groups_evenly_and_get_their_groups_words(sm
     cells = Counter((frozenset(step.item for step in each.plan), *each.levels) for each in sessions)
     assert list(cells.values()) == [2] * 8
     for session in sessions:
-        assert ("legs" in experiment.screen(replace(session, done=0))["before"]["text"]) == ("yes" in session.levels)
+        (instructions,) = experiment.resume(session)["plan"]["screens"][0]["before"]
+        assert ("legs" in instructions["text"]) == ("yes" in session.levels)
     people = open_study(tmp_path / "s").participants
     assert people[["hint", "age"]].to_numpy().tolist() == [each.levels for each in sessions]
     assert experiment.session(take_part(experiment, "sent", level=["old", "hint=no"])).levels == ["no", "old"]
 
 
 def run_through(experiment, participant, place, **link):
-    """`place(step, screen)` gives the answer for a screen's one marker."""
+    """`place(step, board)` gives the answer for a screen's one marker."""
     session = experiment.session(experiment.join(Agreement(participant=participant, **link))["token"])
-    while (screen := experiment.screen(session))["screen"] == "trial":
-        x, y = place(session.plan[session.done], screen)
+    plan = experiment.resume(session)["plan"]
+    assert "origin" not in str(plan) and "catch" not in str(plan)
+    for step, screen in zip(session.plan, plan["screens"], strict=False):
+        x, y = place(step, plan["boards"][screen["board"]]["data"])
         device = {"window_width": 800, "window_height": 600, "pointer_type": "pen"}
         reply = TrialReply(step=screen["step"], placements=[{"x": x, "y": y}], response_time=screen["step"], **device)
         session = experiment.answer(session, reply)
@@ -86,7 +96,7 @@ def test_dozens_of_markers_come_singly_and_keep_to_the_contour(tmp_path):
     experiment = Experiment(folder)
     with pytest.raises(TurnedAway):
         run_through(experiment, "inside", lambda step, screen: (200, 150))
-    run_through(experiment, "p", lambda step, screen: np.mean(screen["contour"][int(step.marker) :][:2], axis=0))
+    run_through(experiment, "p", lambda step, screen: np.mean(screen["line"][int(step.marker) :][:2], axis=0))
 
     study = open_study(folder)
     rows = study.responses
@@ -94,7 +104,8 @@ def test_dozens_of_markers_come_singly_and_keep_to_the_contour(tmp_path):
     assert rows["marker_order"].tolist() == [*range(1, 25)] * 2 != rows["marker"].astype(int).tolist()
     assert rows["response_time"].tolist() == [*range(1, 49)]
     for row in rows.itertuples():
-        assert np.allclose((row.x, row.y), study.contours[row.item][int(row.marker) :][:2].mean(axis=0), atol=0.01)
+        line = study.response_type(row.item).line
+        assert np.allclose((row.x, row.y), np.mean(line[int(row.marker) :][:2], axis=0), atol=0.01)
     assert_reads_back(study)
 
 
@@ -105,10 +116,9 @@ def test_a_forced_choice_is_stored_as_its_place_and_catch_trials_as_a_share(tmp_
 
     def place(missed):
         def answer(step, screen):
-            assert "origin" not in str(screen) and "catch" not in str(screen)
             if step.item in catch.index:
                 return (5, 290) if step.item in missed else catch.loc[step.item, ["answer_x", "answer_y"]]
-            return screen["choices"][-1].values()
+            return screen["places"][-1].values()
 
         return answer
 
@@ -149,9 +159,19 @@ def test_questions_must_be_answered_as_they_were_put_and_first_answers_stand(fol
     with pytest.raises(TurnedAway):
         experiment.finish(session, Closing(serious=True))
     experiment.tell(session, QuestionsReply(when="after", answers={}))
-    assert experiment.screen(experiment.session(token)) == {"screen": "closing"}
+    standing = experiment.resume(experiment.session(token))
+    assert standing["plan"]["screens"][standing["done"]]["screen"] == "end"
     answers = open_study(folder).participants.filter(like="question.").loc["p"]
     assert answers.to_dict() == {"question.age": "20", "question.hand": "left"}
+
+
+def tidy(folder):
+    """As earlier versions gave it."""
+    return tables.to_csv(format.tidy_responses(open_study(folder)).drop(columns="finished"))
+
+
+def next_screen(experiment, session):
+    return experiment.resume(session)["plan"]["screens"][done(session) :][:1]
 
 
 def test_a_study_of_version_1_reads_unchanged_and_its_participants_go_on(cli, tmp_path, monkeypatch):
@@ -160,17 +180,41 @@ def test_a_study_of_version_1_reads_unchanged_and_its_participants_go_on(cli, tm
     folder = tmp_path / "study"
     assert cli("study", "import", FIXTURES / "midway-v1.zip", "--out", folder).status == 0
     saved, expected = (folder / FILE).read_bytes(), (FIXTURES / "midway-v1.csv").read_text()
-    assert tables.to_csv(format.tidy_responses(open_study(folder))) == expected
+    assert tidy(folder) == expected
     assert (folder / FILE).read_bytes() == saved
 
     experiment = Experiment(folder)
-    assert tables.to_csv(format.tidy_responses(open_study(folder))) == expected
-    assert experiment.screen(experiment.session("token-of-done"))["screen"] == "thanks"
+    assert tidy(folder) == expected
+    assert next_screen(experiment, experiment.session("token-of-done")) == []
     session = experiment.session("token-of-midway")
-    assert experiment.screen(session)["count"] == "Trial 3 of 4"
+    assert next_screen(experiment, session)[0]["count"] == "Trial 3 of 4"
     experiment.answer(session, TrialReply(**trial(4)))
     rows = open_study(folder).responses.query("participant == 'midway' and marker == 'red'")
     assert rows[["item", "trial"]].to_numpy().tolist() == [["7", 1], ["3", 2], ["2", 3]]
     new = experiment.session(take_part(experiment, "new"))
     assert (new.levels, {step.item for step in new.plan}) == (["yes"], set("2637"))
     assert experiment.store.details()["consent"].dropna().to_dict() == {"new": "The first consent."}
+
+
+def test_a_study_of_version_2_reads_unchanged_and_its_participants_go_on(cli, tmp_path):
+    """Version 2 wrote the zip, a forced choice with scripted answers, and the table of what it read in it."""
+    folder = tmp_path / "study"
+    assert cli("study", "import", FIXTURES / "midway-v2.zip", "--out", folder).status == 0
+    saved, expected = (folder / FILE).read_bytes(), (FIXTURES / "midway-v2.csv").read_text()
+    assert (tidy(folder), (folder / FILE).read_bytes()) == (expected, saved)
+    assert open_study(folder).digest == "a149bce5a54081b62d09616684883aca"  # browsers keep their tokens under it
+    assert open_study(folder).participants["finished"].to_dict() == {"done": True, "midway": False}
+
+    experiment = Experiment(folder)
+    assert tidy(folder) == expected
+    finished, session = (experiment.session(f"token-of-{who}".ljust(32, "-")) for who in ("done", "midway"))
+    assert next_screen(experiment, finished) == [] and experiment.finish(finished, Closing())["code"] == "C0DE"
+    (screen,) = next_screen(experiment, session)
+    assert screen["count"] == "Trial 3 of 5"
+    plan = experiment.resume(session)["plan"]
+    assert "Which ring?" in {screen.get("prompt") for screen in plan["screens"]}
+    for screen in plan["screens"][done(session) : -2]:
+        place = plan["boards"][screen["board"]]["data"].get("places", [{"x": 200, "y": 150}])[0]
+        session = experiment.answer(session, TrialReply(step=screen["step"], placements=[place], response_time=1))
+    experiment.finish(experiment.tell(session, QuestionsReply(when="after", answers={"how": "So"})), Closing())
+    assert open_study(folder).participants["finished"].all() and len(open_study(folder).responses) == 8

@@ -103,5 +103,5 @@ def test_a_recruited_participant_arrives_takes_part_and_returns(
         person.wait_for("Credit granted")
         assert dict(parse_qsl(urlsplit(person.page.url).query)) == returned
     study = open_study(folder)
-    assert study.participants.to_dict("index") == {participant: {"serious": True, **stored}}
+    assert study.participants.to_dict("index") == {participant: {"serious": True, "finished": True, **stored}}
     assert len(study.responses) == 8

@@ -11,7 +11,7 @@ from support.tasks import serving, silhouettes
 
 from visipam import open_study
 from visipam.study import builder, task
-from visipam.study.responses import changes, places
+from visipam.study.responses import changes
 from visipam.study.responses.store import Store
 from visipam.study.words import ours
 
@@ -170,10 +170,10 @@ def test_markers_come_singly_and_a_click_a_drag_or_a_key_keeps_them_to_the_conto
         person.press("Next")
         person.wait_for("Marker 4 of 30")
     study = open_study(folder)
-    rows, contour = study.responses, study.contours[study.responses["item"][0]]
+    rows, contour = study.responses, study.response_type(study.responses["item"][0])
     top, left, slid = found = rows[["x", "y"]].to_numpy()
-    assert places.from_contour(contour, found).max() < 0.01
-    assert_allclose([top[1], left[0]], contour.min(axis=0)[::-1], atol=1)
+    assert_allclose(contour.nearest(found), found, atol=0.01)
+    assert_allclose([top[1], left[0]], np.min(contour.line, axis=0)[::-1], atol=1)
     assert np.linalg.norm(slid - top) == pytest.approx(10, abs=0.5)
     assert rows["pointer_type"].tolist() == ["mouse", "mouse", "keyboard"]
 
@@ -247,5 +247,12 @@ def test_a_forced_choice_with_breaks_questions_and_a_catch_trial_shows_only_the_
     study = open_study(folder)
     chosen = study.responses.merge(study.choices, on=["item", "marker", "x", "y"])
     assert chosen["choice"].tolist() == ["B", "B"]
-    told = {"serious": True, "question.age": "31", "question.hand": "δεξί", "question.how": "=1+1", "catch": 1}
+    told = {
+        "serious": True,
+        "finished": True,
+        "question.age": "31",
+        "question.hand": "δεξί",
+        "question.how": "=1+1",
+        "catch": 1,
+    }
     assert study.participants.loc["p"].to_dict() == told

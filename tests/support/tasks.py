@@ -1,15 +1,22 @@
 """Studies with each kind of task, and participants who take them without a browser."""
 
 import contextlib
+import io
 import threading
+import wave
+from dataclasses import replace
 from types import SimpleNamespace
 
 import uvicorn
 from PIL import Image, ImageDraw
 
 from visipam.collect import server
-from visipam.collect.experiment import Agreement, Experiment, TrialReply
-from visipam.study import builder, spec, task
+from visipam.collect.experiment import Agreement, Experiment
+from visipam.collect.replies import TrialReply
+from visipam.stimuli.view import Source
+from visipam.study import builder, media, spec, task
+from visipam.study.named_answers import NamedAnswer
+from visipam.study.study import Factor
 
 
 def silhouettes(folder, its_task=None, **settings):
@@ -26,6 +33,43 @@ def silhouettes(folder, its_task=None, **settings):
     built = builder.build(spec.Spec(objects=objects, **settings), pictures)
     builder.save(built.study, its_task or task.Task(practice=0), folder)
     return folder
+
+
+ANSWERS = (
+    NamedAnswer("correct", 150, 150, 5, ((100, 100), (200, 100), (200, 200), (100, 200))),
+    NamedAnswer("lure", 190, 190, 20),
+)
+
+
+def for_learning(study):
+    """With two groups, a second source for each item, and named answers: a `correct` square, a `lure` on its corner."""
+
+    def second(item):
+        other = study.items.index[study.items["source_object"] != study.items.at[item, "source_object"]][0]
+        view = study.views(other)[0]
+        return (Source(view, view.at_pixels(study.source_markers(item).pixels + 10)),)
+
+    return replace(
+        study,
+        factors=(*study.factors, Factor("training", ("compare", "single"), between=True)),
+        more_objects={item: (study.items.at[item, "source_object"],) for item in study.items.index},
+        more_sources=second,
+        answers=dict.fromkeys(study.markers[["item", "marker"]].itertuples(index=False, name=None), ANSWERS),
+    )
+
+
+def save(study, its_task, folder, files):
+    task.check_ready(its_task, study, files)
+    builder.save(study, task.Task(), folder)
+    media.copy(its_task.files, files, folder)
+    task.write(its_task, study, folder)
+
+
+def recording(folder, name, seconds=0.1):
+    with wave.open(file := io.BytesIO(), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(2 * int(8000 * seconds)))
+    return media.keep(folder, f"{name}.wav", file.getvalue())
 
 
 def trial(step, x=100):

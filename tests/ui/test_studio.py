@@ -12,11 +12,13 @@ import pytest
 from PIL import Image, ImageDraw
 from playwright.sync_api import TimeoutError as Timeout
 from playwright.sync_api import expect
-from support.app import WATCH, settled
+from support.app import WATCH, choose, settled
+from support.tasks import recording
 
 from visipam import open_study
 from visipam.study import task
 from visipam.study.builder import drafts
+from visipam.study.responses import changes
 
 
 @pytest.fixture(scope="module")
@@ -373,3 +375,39 @@ def test_the_launcher_serves_a_study_until_it_is_stopped(folder):
     finally:
         launcher.stop(folder)
     assert launcher.address(folder) is None
+
+
+def test_a_later_visit_goes_on_with_the_saved_study_and_builds_its_phases(studio, small, page, tmp_path):
+    folder = shutil.copytree(small.folder, changes.own_folder("learning"))
+    folder.touch()
+    page.goto(f"{studio.url}/studio")
+    studio.step("Task")
+    page.get_by_text("A change reaches the next participant at once").wait_for()
+    page.get_by_text("Phases and sessions").click()
+    for name in ("training", "test"):
+        page.get_by_role("button", name="Add a phase").click()
+        studio.settle()
+        studio.enter("Name", name)
+    assert [each.name for each in task.read(folder).phases] == ["training", "test"]
+
+    choose(page, "Items", "consistency: same")
+    page.get_by_text("participants get the task as it last worked").first.wait_for()
+    assert task.read(folder).phases[1].items == {}
+    studio.press("Earlier")
+    studio.settle()
+    studio.press("Add a page of instructions")
+    studio.type("A page of instructions", "Watch closely.")
+    page.get_by_text("Analyse this phase").click()
+    studio.settle()
+    page.locator("input[type=file]").nth(2).set_input_files(tmp_path / recording(tmp_path, "watch"))
+    page.locator("audio").wait_for()
+    studio.settle()
+    first, second = task.read(folder).phases
+    assert (first.name, first.items, first.analysed, second.name) == (
+        "test",
+        {"consistency": ["same"]},
+        False,
+        "training",
+    )
+    assert first.instructions[0].text == "Watch closely." and (folder / first.instructions[0].sound).exists()
+    expect(page.get_by_text("as it last worked")).to_have_count(0)

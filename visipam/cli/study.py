@@ -81,7 +81,7 @@ def build(
     spec, folder = documents.read(Spec, file), out or changes.own_folder(name or file.stem)
     with progress_bar() as progress:
         built = builder.build(spec, file.parent, progress, partial(_likeliest, progress=progress))
-        task.check(spec.task, built.study)
+        task.check_ready(spec.task, built.study, file.parent)
         if not dry_run:
             builder.save(built.study, spec.task, folder, progress)
     cells, confounds = review.cells(built.study), review.confounds(built.study)

@@ -13,7 +13,7 @@ from visipam.study import task
 from visipam.study.responses.store import TurnedAway
 from visipam.study.study import Study
 
-ID_NAMES = ("participant", "prolific_pid", "survey_code", "sona_id", "id", "pid", "workerid")
+ID_NAMES = ("participant", "prolific_pid", "survey_code", "sona_id", "id", "pid", "workerid", "participantid")
 MAX_ID = 100
 MAX_PARAMETERS = 40
 MAX_PARAMETER = 1000
@@ -43,7 +43,7 @@ class Arrival(Record):
         """The participant's id, which is a random one if the link has none; and their levels, by factor."""
         participant = unicodedata.normalize("NFC", self.participant.strip()) or f"anon-{secrets.token_hex(5)}"
         allowed = all(each in _IN_IDS or unicodedata.category(each)[0] in "LMN" for each in participant)
-        if not (allowed and len(participant) <= MAX_ID and re.match(r"\w", participant)):
+        if not (allowed and len(participant) <= MAX_ID and re.match(r"(?!X{4,}$)\w", participant)):
             raise TurnedAway("bad_id")
         if len(self.link) > MAX_PARAMETERS or any(len(a + b) > MAX_PARAMETER for a, b in self.link.items()):
             raise TurnedAway("bad_link")

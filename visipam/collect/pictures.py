@@ -2,41 +2,34 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
 from pathlib import Path
 
 from visipam.errors import UserError
 from visipam.plots.panels import jpeg
-from visipam.stimuli.picture import Picture
 from visipam.study import format
 
 
 class Pictures:
     """Only the JPEGs are kept: a large study's pixels would take gigabytes."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, key: str) -> None:
         readers = format.picture_readers(folder)
-        self.numbers = {item: number for number, item in enumerate(readers)}
-        self._readers = {(self.numbers[item], side): pair[side] for item, pair in readers.items() for side in (0, 1)}
-        self._jpegs: dict[Callable[[], Picture], bytes] = {}
+        distinct = dict.fromkeys(read for own in readers.values() for read in own)
+        addresses = {read: f"pictures/{key}/{number}.jpg" for number, read in enumerate(distinct)}
+        self.of_item = {item: [addresses[read] for read in own] for item, own in readers.items()}
+        """The addresses of an item's source, its target, and any more sources."""
+        self.readers = {address: read for read, address in addresses.items()}
+        self.ready: dict[str, bytes] = {}
         self._turn = threading.Lock()
 
-    def __contains__(self, address: tuple[int, int]) -> bool:
-        return address in self._readers
-
-    def ready(self, address: tuple[int, int]) -> bytes | None:
-        """The JPEG of an item's number and side, if it has been encoded."""
-        return self._jpegs.get(self._readers[address])
-
-    def encoded(self, address: tuple[int, int]) -> bytes:
-        read = self._readers[address]
+    def encoded(self, address: str) -> bytes:
         with self._turn:
-            if read not in self._jpegs:
-                self._jpegs[read] = jpeg(read())
-        return self._jpegs[read]
+            if address not in self.ready:
+                self.ready[address] = jpeg(self.readers[address]())
+        return self.ready[address]
 
     def encode_all(self) -> None:
         """So that the first participants wait no longer than the rest."""
-        for address in self._readers:
+        for address in self.readers:
             with contextlib.suppress(UserError):  # it is reported when someone asks for that picture
                 self.encoded(address)

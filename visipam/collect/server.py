@@ -1,13 +1,10 @@
 """The participants' web server. These routes are all that it has."""
 
 import contextlib
-import html
 import logging
 import socket
-import string
 import threading
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -16,20 +13,23 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route, Router
 
-from visipam.collect.experiment import Agreement, Closing, Experiment, NotHere, QuestionsReply, TrialReply
+from visipam.collect import page
+from visipam.collect.experiment import Agreement, Experiment, NotHere, done
 from visipam.collect.links import Arrival
+from visipam.collect.replies import Closing, QuestionsReply, TrialReply
 from visipam.errors import UserError
+from visipam.study.media import suffix
 from visipam.study.responses.store import Session, TurnedAway
 from visipam.study.words import ours
 
 MAX_BODY = 256_000
-_MEDIA = {".js": "text/javascript", ".css": "text/css"}
-STATIC = Path(__file__).parent / "static"
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; media-src 'self' blob:; base-uri 'none'; form-action 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
@@ -44,26 +44,29 @@ def create_app(experiment: Experiment, prefix: str = "") -> Starlette:
         return request.state.session
 
     def step(change: Callable[[Session, Any], Session]) -> Callable[[Request, Any], Response]:
-        return lambda request, reply: _json(experiment.screen(change(session(request), reply)))
+        return lambda request, reply: _json({"done": done(change(session(request), reply))})
 
-    def page(request: Request) -> Response:
-        """It carries the few words that are needed before anything else has loaded."""
+    def index(request: Request) -> Response:
         language, words = "en", ours()
         with contextlib.suppress(UserError):
             language, words = experiment.offer().task.language, experiment.offer().words
-        texts = {key: html.escape(words[key]) for key in ("title", "needs_javascript", "offline", "unavailable")}
-        template = string.Template((STATIC / "index.html").read_text(encoding="utf-8"))
-        return HTMLResponse(template.substitute(texts, language=language), headers=_HEADERS)
+        return HTMLResponse(page.index("server.js", language, words), headers=_HEADERS)
 
     def welcome(request: Request) -> Response:
         return _json(experiment.welcome(Arrival.from_query(request.query_params.multi_items())))
 
     async def picture(request: Request) -> Response:
-        address, pictures = (request.path_params["number"], request.path_params["side"]), experiment.pictures
-        if address not in pictures:
+        address, pictures = f"pictures/{request.path_params['name']}", experiment.planner.pictures
+        if address not in pictures.readers:
             raise HTTPException(404)
-        data = pictures.ready(address) or await run_in_threadpool(pictures.encoded, address)
-        return Response(data, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=86400"})
+        return _kept(address, pictures.ready.get(address) or await run_in_threadpool(pictures.encoded, address))
+
+    def medium(request: Request) -> Response:
+        """Of any task that someone began."""
+        address, readers = f"media/{request.path_params['name']}", experiment.planner.media(experiment.store.tasks())
+        if address not in readers:
+            raise HTTPException(404)
+        return _kept(address, readers[address]())
 
     def refusal(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
@@ -76,15 +79,16 @@ def create_app(experiment: Experiment, prefix: str = "") -> Starlette:
         return _json({"error": "The study is not available just now."}, 503)
 
     routes = [
-        Route("/", page),
-        *(_file(file) for file in STATIC.iterdir() if file.suffix in _MEDIA),
-        Route(f"/pictures/{experiment.trials.key}/{{number:int}}/{{side:int}}", picture),
+        Route("/", index),
+        *(_file(address, data) for address, data in page.files().items()),
+        Route("/pictures/{name:path}", picture),
+        Route("/media/{name}", medium),
         Route("/api/welcome", welcome),
-        Route("/api/screen", lambda request: _json(experiment.resume(session(request)))),
+        Route("/api/plan", lambda request: _json(experiment.resume(session(request)))),
         _post("/api/join", Agreement, lambda request, agreement: _json(experiment.join(agreement))),
         _post("/api/trial", TrialReply, step(experiment.answer)),
         _post("/api/questions", QuestionsReply, step(experiment.tell)),
-        _post("/api/finish", Closing, step(experiment.finish)),
+        _post("/api/finish", Closing, lambda request, closing: _json(experiment.finish(session(request), closing))),
     ]
     app = Starlette(routes=_under(prefix, routes), exception_handlers={HTTPException: refusal, UserError: refusal})
     app.router.redirect_slashes = False  # it would send people to this server's own address, past the proxy
@@ -113,7 +117,7 @@ def listen(address: str, port: int) -> socket.socket:
 def serve(experiment: Experiment, listener: socket.socket, prefix: str = "") -> None:
     """Run until interrupted. There is no access log, so that no file ties an id to a network address."""
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    threading.Thread(target=experiment.pictures.encode_all, daemon=True).start()
+    threading.Thread(target=experiment.planner.pictures.encode_all, daemon=True).start()
     app = create_app(experiment, prefix)
     config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", lifespan="off")
     uvicorn.Server(config).run([listener])
@@ -123,8 +127,13 @@ def _json(content: dict[str, Any], status: int = 200) -> Response:
     return JSONResponse(content, status, _HEADERS)
 
 
-def _file(file: Path) -> Route:
-    return Route(f"/{file.name}", lambda request: FileResponse(file, headers=_HEADERS, media_type=_MEDIA[file.suffix]))
+def _file(address: str, data: bytes) -> Route:
+    return Route(f"/{address}", lambda request: Response(data, 200, _HEADERS, page.MEDIA_TYPES[suffix(address)]))
+
+
+def _kept(address: str, data: bytes) -> Response:
+    headers = _HEADERS | {"Cache-Control": "private, max-age=86400"}
+    return Response(data, 200, headers, page.MEDIA_TYPES[suffix(address)])
 
 
 def _post(path: str, model: type[BaseModel], handle: Callable[[Request, Any], Response]) -> Route:

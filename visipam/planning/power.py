@@ -51,7 +51,9 @@ class Plan:
 
     def simulator(self, times: int = 1) -> Simulator:
         """With so many times the objects."""
-        return Simulator(_enlarged(self._levelled, times), self.task, self.population, self.effect)
+        return Simulator(
+            _enlarged(self._levelled, times), _for_enlarged(self.task, times), self.population, self.effect
+        )
 
     def p(self, simulator: Simulator, participants: int, seed: int, holds_for: str = THESE) -> float:
         """One simulated study, through the default exclusions and the test of `stats`. 1 if that can't be made."""
@@ -195,6 +197,15 @@ def _fitted(times: np.ndarray, counts: np.ndarray, hits: np.ndarray, *, limited:
     starts = [[np.log(np.median(counts) / share), 0.6, 0.5, 0.05 * limited] for share in (2, 8)]
     fits = [optimize.minimize(misfit, start, bounds=bounds) for start in starts]
     return np.asarray(min(fits, key=lambda fit: fit.fun).x)
+
+
+def _for_enlarged(its_task: Task, times: int) -> Task:
+    """A phase that names items or objects has each of their copies."""
+    larger = its_task.model_copy(deep=True)
+    for phase in larger.phases if times > 1 else ():
+        for column in phase.items.keys() & {"item", "source_object", "target_object"}:
+            phase.items[column] = [f"{copy}:{name}" for copy in range(times) for name in phase.items[column]]
+    return larger
 
 
 def _enlarged(answers: Answers, times: int) -> Answers:

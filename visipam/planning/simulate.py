@@ -10,14 +10,16 @@ from visipam.errors import UserError
 from visipam.planning import LAPSES, effects
 from visipam.planning.answers import Answers
 from visipam.planning.effects import Effect
-from visipam.study import task
-from visipam.study.study import Study
+from visipam.study import phases, task
+from visipam.study.study import TRIAL_FACTORS, Study
 
 MAX_RESPONSES = 5_000_000
 _REFUSAL_CONCENTRATION = 3.7
 """Of the beta distribution of people's rates of refusal. The published ones have a mean and an SD of 18%."""
 _LAPSE_SPAN = (0.2, 0.8)
 """In shares of the frame, each way: about where the object is."""
+_BLOCK_ORDERS = 20
+"""So many ways of dealing a list into blocks are used in turn."""
 _KIND_SCATTER = 0.4
 """The SD of leanings among people of one kind, in the units of `Population.readings`."""
 
@@ -50,35 +52,58 @@ class Simulator:
     def __init__(
         self, answers: Answers, its_task: task.Task, population: Population = PUBLISHED, effect: Effect | None = None
     ) -> None:
-        self.answers, self.study, self.population, self.effect = answers, answers.study, population, effect
+        self.answers, self.population, self.effect, self.task = answers, population, effect, its_task
+        self.study = task.applied(its_task, answers.study)
         self.assignments = task.assignments(its_task, self.study)
-        self.rows = [np.concatenate([answers.rows[item] for item in each.items]) for each in self.assignments]
+        orders = range(_BLOCK_ORDERS if its_task.by_block else 1)
+        self._trials = [self._trials_of(each, order) for order in orders for each in self.assignments]
+        self.rows = [each["row"].to_numpy() for each in self._trials]
         if effect:
             effect.check(self.study)
             self.directions = effects.directions(self.study)
         own = answers.no_analogy if population.refusals is None else np.full(len(answers.draws), population.refusals)
         rates = np.full(len(answers.draws), PUBLISHED_REFUSALS) if own is None else own
         forced = [item for item, kind in self.study.response_types.items() if not kind.refusable]
-        self.refusal_rates = np.where(self.study.markers["item"].isin(forced), 0, rates)
+        self.refusal_rates = np.where(self.study.markers["item"].isin(forced), 0, rates * its_task.no_analogy)
+
+    def _trials_of(self, given: task.Assignment, order: int) -> pd.DataFrame:
+        """The `row` of each marker that a participant answers, and where in the task that is."""
+        tables, random = [], np.random.default_rng(order)
+        for part in given.parts:
+            items, rows = part.items, [self.answers.rows[item] for item in part.items]
+            table = pd.DataFrame({"row": np.concatenate(rows)})
+            if self.task.by_block:
+                dealt = items if part.phase.order == "fixed" else random.permutation(items).tolist()
+                blocks = phases.balanced_blocks(part, dealt, phases.conditions(self.study))
+                table["trial_block"] = np.repeat([blocks[item] for item in items], list(map(len, rows)))
+            if given.parts[-1].phase.session > 1:
+                table["trial_session"] = part.phase.session
+            tables.append(table.assign(trial_phase=part.phase.name) if self.task.phases else table)
+        return pd.concat(tables, ignore_index=True)
 
     def run(self, participants: int, seed: int = 0, *, typical_objects: bool = False) -> Study:
         """The study, answered. `typical_objects` is as `effects.sizes` takes it."""
         if not 1 <= participants <= MAX_RESPONSES / len(self.rows[0]):
             raise UserError(f"Simulate from 1 to {MAX_RESPONSES // len(self.rows[0]):,} participants of this study.")
         study, random = self.study, np.random.default_rng(seed)
-        slot = np.arange(participants) % len(self.assignments)
-        row = np.concatenate([self.rows[each] for each in slot])
+        slot = np.arange(participants) % len(self.rows)
+        starts = np.cumsum([0, *map(len, self.rows)])
+        trials = pd.concat(self._trials).take(np.concatenate([np.arange(*starts[each : each + 2]) for each in slot]))
+        row, trials = trials.pop("row").to_numpy(), trials.reset_index(drop=True)
         person = np.arange(participants).repeat([len(self.rows[each]) for each in slot])
         ids = pd.Index([f"sim-{number}" for number in range(1, participants + 1)], name="participant")
-        people = pd.DataFrame([self.assignments[each].levels for each in slot], ids, study.between)
+        people = pd.DataFrame(
+            [self.assignments[each].levels for each in slot % len(self.assignments)], ids, study.between
+        )
 
         places = self._aimed(row, person, random)
         sizes = effects.sizes(study, random, typical=typical_objects)
         if self.effect:
             places = self._changed(
-                self.effect, places, row, sizes[row] * self._applies(self.effect, row, person, people)
+                self.effect, places, row, sizes[row] * self._applies(self.effect, row, person, people, trials)
             )
         lapsed = random.random(len(row)) < self.population.lapses
+        lapsed |= study.at_home(*places.round(2).T) & (not self.task.no_analogy)  # the page takes no answer there
         places = np.where(lapsed[:, None], random.uniform(*_LAPSE_SPAN, places.shape) * study.frame, places).clip(
             0, study.frame
         )
@@ -90,7 +115,7 @@ class Simulator:
         refused = self._refused(row, person, random) | study.at_home(*places.T)
         places[refused] = np.add(study.home[:2], study.home[2:]) / 2
 
-        responses = keys.assign(x=places[:, 0], y=places[:, 1], no_analogy=refused)
+        responses = keys.assign(x=places[:, 0], y=places[:, 1], no_analogy=refused).join(trials)
         responses.insert(0, "participant", ids[person])
         if len(study.catch):
             people["catch"] = (random.random((participants, len(study.catch))) >= self.population.lapses).mean(1)
@@ -112,11 +137,15 @@ class Simulator:
         centres = readings.centres[row, turned.astype(int)]
         return centres + (drawn - centres) * random.lognormal(-(aim**2) / 2, aim, count)[person, None]
 
-    def _applies(self, effect: Effect, row: np.ndarray, person: np.ndarray, people: pd.DataFrame) -> np.ndarray:
+    def _applies(
+        self, effect: Effect, row: np.ndarray, person: np.ndarray, people: pd.DataFrame, trials: pd.DataFrame
+    ) -> np.ndarray:
         applies = np.ones(len(row), bool)
         for name, level in effect.levels.items():
             if name in people:
                 applies &= (people[name] == level).to_numpy()[person]
+            elif name in self.study.trial_factors:
+                applies &= (trials[TRIAL_FACTORS[name]].astype(str) == level).to_numpy()
             else:
                 applies &= (self.study.markers["item"].map(self.study.items[name]) == level).to_numpy()[row]
         return applies

@@ -11,7 +11,7 @@ from typing import IO
 from visipam.errors import UserError
 from visipam.io.files import naming
 from visipam.progress import Progress, silent
-from visipam.study import format, manifest, task
+from visipam.study import format, manifest, media, task
 from visipam.study.responses import changes, store
 from visipam.study.study import MANIFEST, Study
 
@@ -27,7 +27,7 @@ def pack(study: Study, file: IO[bytes], progress: Progress = silent, *, response
             format.write(study, scratch, progress, responses=responses)
             folder = scratch
         _check(folder, responses)
-        names = [MANIFEST, task.FILE, *manifest.read(folder / MANIFEST).files]
+        names = [MANIFEST, task.FILE, *task.read(folder).files, *manifest.read(folder / MANIFEST).files]
         if responses:
             names.append(format.RESPONSES)
         members = {name: path for name in names if (path := format.inside(folder, name)).exists()}
@@ -59,7 +59,9 @@ def unpack(file: IO[bytes], name: str, folder: Path, progress: Progress = silent
 
 def _check(folder: Path, responses: bool) -> None:
     """Packing and unpacking ask the same of a study, so that no zip is made that can't be opened."""
-    task.check(task.read(folder), format.read(folder) if responses else format.read_design(folder))
+    task.check(own := task.read(folder), format.read(folder) if responses else format.read_design(folder))
+    for name in own.files:
+        media.read(folder, name)
 
 
 def _check_size(archive: zipfile.ZipFile, name: str) -> None:

@@ -1,5 +1,6 @@
 """Reads and writes our study folder: `study.json`, the objects and stimuli that it names, and the responses."""
 
+import contextlib
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
@@ -22,7 +23,7 @@ from visipam.stimuli.picture import Picture
 from visipam.stimuli.picture_files import read_picture, with_mask
 from visipam.stimuli.shape import Shape
 from visipam.stimuli.view import Markers, Source, View
-from visipam.study import integrity, manifest
+from visipam.study import integrity, manifest, task
 from visipam.study.responses import collected, with_known_ids, with_responses
 from visipam.study.stimulus_files import StimulusFiles
 from visipam.study.study import CATCH_COLUMNS, MANIFEST, ObjectLabels, Study, no_responses
@@ -34,6 +35,8 @@ MAX_SHAPE_MB = 1000
 def read(folder: Path) -> Study:
     """The study in a folder, with the responses in `responses.csv` and those collected so far."""
     study = design = read_design(folder)
+    if (its_task := task.read(folder)).phases or its_task.by_block:  # they decide what is analysed
+        task.check(its_task, design)
     if (file := inside(folder, RESPONSES)).exists():
         lists = {name: getattr(study, name) for name in ("excluded_participants", "excluded_placements")}
         study = replace(with_responses(study, file, str(file)), **lists)
@@ -95,7 +98,10 @@ def read_design(folder: Path) -> Study:
         answers={(item.id, each.name): each.answers for item in design.items for each in item.markers if each.answers},
     )
     recorded = {name: partial(_read_predictions, study, folder / file) for name, file in design.predictions.items()}
-    return replace(study, recorded=recorded)
+    study = replace(study, recorded=recorded)
+    with contextlib.suppress(UserError):  # the design must still open, for its task to be mended
+        study = task.applied(task.read(folder), study)
+    return study
 
 
 def picture_readers(folder: Path) -> dict[str, list[Callable[[], Picture]]]:
@@ -217,7 +223,7 @@ def write(study: Study, folder: Path, progress: Progress = silent, *, responses:
         "title": study.title,
         "frame": study.frame,
         "home": study.home,
-        "factors": [asdict(factor) for factor in study.factors],
+        "factors": [asdict(factor) for factor in study.factors if not factor.of_trials],
         "objects": writer.objects,
         "views": writer.views,
         "items": items,

@@ -38,7 +38,8 @@ def _described(study: Study, items: list[str] | None) -> pd.DataFrame:
     """Each item's objects and `base`; the number of its `pose`; and its `cell` in the factors that a base keeps."""
     table = study.items if items is None else study.items.loc[items]
     bases = study.bases[table.index] if study.poses else table.index.to_series()
-    varied = [name for name in study.within if study.poses and table[name].groupby(bases).nunique().max() > 1]
+    within = [name for name in study.item_factors if name in study.within]
+    varied = [name for name in within if study.poses and table[name].groupby(bases).nunique().max() > 1]
 
     def levels(names: list[str]) -> pd.Series:
         return pd.Series([repr(row) for row in table[names].to_numpy().tolist()], table.index)
@@ -46,7 +47,7 @@ def _described(study: Study, items: list[str] | None) -> pd.DataFrame:
     return table[["source_object", "target_object"]].assign(
         base=bases if varied else table.index,
         pose=levels(varied).factorize(sort=True)[0],
-        cell=levels([name for name in study.within if name not in varied]),
+        cell=levels([name for name in within if name not in varied]),
     )
 
 

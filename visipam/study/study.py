@@ -28,6 +28,9 @@ RESERVED_COLUMNS = {
 """Columns of the tables that a factor joins, so no factor may be named so."""
 
 
+TRIAL_FACTORS = {"session": "trial_session", "phase": "trial_phase", "block": "trial_block"}
+"""Each with the column of the responses that has its levels."""
+
 CHOICE_COLUMNS = ["item", "marker", "choice", "x", "y", "origin"]
 CATCH_COLUMNS = [
     *("item", "source_object", "target_object", "marker", "part", "x", "y"),
@@ -49,6 +52,8 @@ class Factor:
     between: bool = False
     of_items: bool = False
     """Whether a between factor is a column of the items too, so that a participant gets only those of their level."""
+    of_trials: bool = False
+    """Whether a within factor is one of `TRIAL_FACTORS`, which the task adds, and so no column of the items."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +88,7 @@ class Study:
     source_markers: Callable[[str], Markers]
     """An item's markers in the source's own pixels and points, in the order of `markers`."""
     participants: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """Indexed by `participant`: a column for a between factor, and `serious` where that was asked."""
+    """Indexed by `participant`: a column for a between factor, and `serious` and `finished` where they are known."""
     excluded_participants: tuple[str, ...] = ()
     """The list that came with the original responses."""
     excluded_placements: tuple[tuple[str, str, str], ...] = ()
@@ -115,6 +120,8 @@ class Study:
     """Those sources, each with its own place for each of the item's markers."""
     answers: NamedAnswers = field(default_factory=dict)
     """The named answers on the targets, such as `relational`, by item and marker."""
+    analysed_phases: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Where the task has phases: the items of each, or none for one that is not analysed."""
 
     @property
     def within(self) -> list[str]:
@@ -127,7 +134,28 @@ class Study:
     @property
     def item_factors(self) -> list[str]:
         """The factors that are columns of `items`."""
-        return [factor.name for factor in self.factors if factor.of_items or not factor.between]
+        return [f.name for f in self.factors if f.of_items or not (f.between or f.of_trials)]
+
+    @property
+    def trial_factors(self) -> list[str]:
+        """The factors that are columns of `analysed`. A person may answer a marker once at each of their levels."""
+        return [factor.name for factor in self.factors if factor.of_trials]
+
+    @cached_property
+    def analysed(self) -> pd.DataFrame:
+        """The responses in the phases that count, with the `trial_factors`. One that no response records is empty."""
+        rows = self.responses
+        if self.analysed_phases:
+            phase = rows.get(TRIAL_FACTORS["phase"], pd.Series(np.nan, rows.index))
+            by_item = rows["item"].isin(frozenset().union(*self.analysed_phases.values()))
+            rows = rows[
+                phase.isin([name for name, own in self.analysed_phases.items() if own]) | (phase.isna() & by_item)
+            ]
+        for name in self.trial_factors:
+            cells = rows.get(TRIAL_FACTORS[name], pd.Series(np.nan, rows.index))
+            levels = cells.map({(level if name == "phase" else int(level)): level for level in self.levels(name)})
+            rows = rows.assign(**{name: levels.astype("str") if cells.notna().any() else ""}).dropna(subset=name)
+        return rows
 
     @property
     def groups(self) -> list[dict[str, str]]:

@@ -1,7 +1,8 @@
-// The two pictures and their markers. Every x and y is in the study's response frame, whatever the window's size.
+// The pictures and their markers. Every x and y is in the study's response frame, whatever the window's size.
 
-import { closedLine } from "./contour.js";
+import { closedLine } from "./lines.js";
 import { add, word } from "./screens.js";
+import * as types from "./types.js";
 
 const REACH = 30; // how far from a marker, in screen pixels, a finger still picks it up
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -31,16 +32,44 @@ function put(element, { x, y }, [width, height]) {
   Object.assign(element.style, { left: percent(x, width), top: percent(y, height) });
 }
 
-// Fills `screen`. Returns a function that gives each marker's answer: a place, null for "no analogy", or undefined.
-// `onChange` hears whether a change was made by `keyboard`, and whether it was a `refusal`.
-export function board(screen, trial, images, onChange) {
-  const [source, target] = screen.querySelectorAll(".picture");
-  [source, target].forEach((picture, side) => {
-    picture.style.setProperty("--aspect", images[side].naturalWidth / images[side].naturalHeight);
-    picture.append(images[side]);
+function framed(picture, image) {
+  picture.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
+  picture.append(image);
+  return picture;
+}
+
+// Fills `screen` with a trial's `images`, the target's last. Returns a function that gives each marker's answer: a
+// place, null for "no analogy", or undefined. `changed` hears whether a change was made by `keyboard`, and whether it
+// was a `refusal`.
+//
+// The answering is left to the script of the item's response type, whose default export is called with the tools
+// below and with what `ResponseType.shown` gave. It returns that same function.
+export function board(screen, plan, trial, images, changed) {
+  const { type, data, sources, mirrored } = plan.boards[trial.board];
+  sources.forEach(({ markers }, index) => {
+    const stage = add(screen.querySelector(".sources"), "div", { className: "stage" });
+    const source = framed(add(stage, "div", { className: "picture source" }), images[index]);
+    for (const given of trial.markers) {
+      const [x, y] = markers[given.row];
+      put(source.appendChild(glyph(given)), { x, y }, plan.frame);
+    }
   });
-  for (const given of trial.markers) put(source.appendChild(glyph(given)), given, trial.frame);
-  return trial.choices.length ? choosing(target, trial, onChange) : placing(screen, target, trial, onChange);
+  const target = framed(screen.querySelector(".target"), images.at(-1));
+  screen.querySelector(".pictures").classList.toggle("several", sources.length > 1);
+  target.classList.toggle("mirrored", mirrored);
+  const reach = plan.children ? 2 * REACH : REACH;
+  const tools = {
+    target,
+    changed,
+    add,
+    word,
+    closedLine,
+    put: (element, place) => put(element, place, plan.frame),
+    pointed: (event) => pointed(event, target, plan.frame),
+    picked: (places, at) => picked(places, at, reach),
+    place: (held = {}) => placing(screen, target, { ...plan, ...trial }, held, changed),
+  };
+  return types[type](tools, data);
 }
 
 function pointed(event, target, [width, height]) {
@@ -56,31 +85,11 @@ function picked(places, at, reach) {
   return away(nearest) <= reach ? nearest : undefined;
 }
 
-// A click takes the nearest ring, so rings that overlap on a small screen can still be told apart.
-function choosing(target, trial, onChange) {
-  let chosen;
-  const rings = trial.choices.map((place, index) => {
-    const ring = add(target, "button", { className: "ring", ariaLabel: word("choice_label", index + 1) });
-    ring.setAttribute("aria-pressed", false);
-    put(ring, place, trial.frame);
-    return ring;
-  });
-  target.onclick = (event) => {
-    const keyboard = event.detail === 0 && rings.includes(event.target);
-    const at = pointed(event, target, trial.frame);
-    const place = keyboard ? trial.choices[rings.indexOf(event.target)] : picked(trial.choices, at, REACH);
-    if (!place) return;
-    chosen = place;
-    rings.forEach((ring, index) => ring.setAttribute("aria-pressed", trial.choices[index] === chosen));
-    onChange({ keyboard });
-  };
-  return () => [chosen];
-}
-
-function placing(screen, target, trial, onChange) {
+// Markers that are dragged or clicked into place. `nearest(place)` may hold them to some places, and then
+// `slide(place, distance)` says where an arrow key takes one.
+function placing(screen, target, trial, { nearest, slide }, onChange) {
   const [width, height] = trial.frame;
   const [x0, y0, x1, y1] = trial.home;
-  const contour = trial.contour && closedLine(trial.contour);
   const atHome = ({ x, y }) => x >= x0 && x <= x1 && y >= y0 && y <= y1;
   const clamp = (value, most) => Math.min(Math.max(Math.round(value * 100) / 100, 0), most);
   const inFrame = ({ x, y }) => ({ x: clamp(x, width), y: clamp(y, height) });
@@ -90,10 +99,11 @@ function placing(screen, target, trial, onChange) {
   Object.assign(corner.style, { width: percent(x1 - x0, width), height: percent(y1 - y0, height) });
 
   function move(marker, place, refused = false) {
-    const free = !contour || atHome(inFrame(place));
-    Object.assign(marker, inFrame(free ? place : contour.nearest(place)), { refused });
+    const free = !nearest || atHome(inFrame(place));
+    Object.assign(marker, inFrame(free ? place : nearest(place)), { refused });
     put(marker.element, marker, trial.frame);
     marker.element.classList.toggle("refused", refused);
+    marker.element.classList.toggle("waiting", atHome(marker));
     marker.button.setAttribute("aria-pressed", refused);
   }
 
@@ -102,6 +112,7 @@ function placing(screen, target, trial, onChange) {
     const button = add(screen.querySelector(".refusals"), "button", { ariaLabel: word("no_analogy_label", index + 1) });
     const marker = { element, button, start: startingPlace(index, trial.markers.length, trial.home) };
     button.append(glyph(given), word("no_analogy"));
+    button.hidden = !trial.refusable;
     button.onclick = (event) => {
       if (event.detail > 1) return; // the second click of a double click would undo the first
       move(marker, marker.start, !marker.refused);
@@ -113,7 +124,7 @@ function placing(screen, target, trial, onChange) {
       const [right, down] = ARROWS[event.key];
       const stride = width / (event.shiftKey ? 40 : 400);
       const ahead = { x: marker.x + right * stride, y: marker.y + down * stride };
-      move(marker, contour ? contour.slide(marker, (right + down) * stride) : ahead);
+      move(marker, slide ? slide(marker, (right + down) * stride) : ahead);
       onChange({ keyboard: true });
       event.preventDefault();
     };
@@ -126,9 +137,9 @@ function placing(screen, target, trial, onChange) {
   target.onpointerdown = (event) => {
     const at = pointed(event, target, trial.frame);
     const lone = markers.length === 1;
-    const grabbed = picked(markers, at, lone && !atHome(markers[0]) ? 0 : REACH);
+    const grabbed = picked(markers, at, lone && (trial.children || !atHome(markers[0])) ? 0 : REACH);
     const marker = grabbed ?? (lone && markers[0]);
-    if (held || event.button !== 0 || !marker) return;
+    if ((held && !trial.children) || event.button !== 0 || !marker) return; // a child's other hand may rest there
     if (!grabbed) move(marker, at);
     const [dx, dy] = grabbed ? [marker.x - at.x, marker.y - at.y] : [0, 0];
     held = { marker, pointer: event.pointerId, dx, dy };

@@ -1,5 +1,7 @@
 // The screens of text. Whatever the experimenter wrote is only ever set as text.
 
+import { play, stop } from "./sound.js";
+
 const DOUBLE_CLICK_MS = 400;
 let words = { ...document.body.dataset };
 
@@ -23,6 +25,7 @@ export function show(name, text = "") {
   }
   document.querySelector("main").replaceChildren(screen);
   scrollTo(0, 0);
+  stop();
   return screen;
 }
 
@@ -40,19 +43,33 @@ export function pressed(screen, buttons = screen.querySelectorAll("button")) {
   });
 }
 
-// Its button waits for so many `seconds`. The `last` message has none, and so never ends.
-export function message({ title, text, seconds = 0, last = false }) {
+// A button that plays a loaded sound again. The sound plays at once, and the promise is kept when it has been heard.
+export function withSound(screen, sound) {
+  const button = screen.querySelector(".listen");
+  Object.assign(button, { hidden: !sound, ariaLabel: word("listen") });
+  return new Promise((resolve) => {
+    button.onclick = () => play(sound).then(resolve);
+    button.onclick();
+  });
+}
+
+// Its button waits for so many `seconds`, and for the sound to end. The `last` message has none, and so never ends.
+export function message({ title, text, image, sound, seconds = 0, last = false }) {
   const screen = show("message", text);
-  const button = screen.querySelector("button");
+  const button = screen.querySelector(".primary");
   const end = performance.now() + 1000 * seconds;
+  let heard = !sound;
   screen.querySelector("h1").textContent = title;
   screen.querySelector(".buttons").hidden = last;
+  if (image) screen.querySelector("figure").append(image);
+  withSound(screen, sound).then(() => (heard = true));
   (function countDown() {
     const left = Math.ceil((end - performance.now()) / 1000);
-    Object.assign(button, { disabled: left > 0, textContent: left > 0 ? word("break_wait", left) : word("continue") });
-    if (left > 0) setTimeout(countDown, 200);
+    button.textContent = left > 0 ? word("break_wait", left) : word("continue");
+    button.disabled = left > 0 || !heard;
+    if (button.disabled) setTimeout(countDown, 100);
   })();
-  return pressed(screen);
+  return pressed(screen, [button]);
 }
 
 // The button stays off until all is answered, since the browser's own complaints would not be in the task's words.

@@ -1,129 +1,77 @@
-// The participant's way through the study. The server says which screen comes next, so a reload resumes.
+// The participant's way through a plan, which is plain data. Joining and saving are left to a back end.
+//
+// A back end is the page's first script. It calls `run` with five async functions. Each tries until it works, or
+// throws an error whose message is for the participant:
+//
+//   welcome()              {key, consent, refusal, language, words}. `key` names this participant's things in this
+//                          browser, and a `refusal` says why they can't join.
+//   resume()               {plan, done} for someone who has begun, else null. `done` counts the screens behind them.
+//   join()                 {plan, done}, once they have agreed; or null, to have the consent shown anew.
+//   save(record, index)    The new `done`, once the answer to plan.screens[index] is safe. A first answer stands.
+//   finish(closing, index) {code, link, wait}, once all of a session is safe. `closing` is {session, serious}, and
+//                          `wait` the seconds until the next session opens. A reload calls it again, with
+//                          `serious` null. The first closing stands.
 
-import { board } from "./board.js";
-import { Refusal, ask, keep, kept, newToken, patiently } from "./connection.js";
+import { Refusal, keep } from "./patience.js";
 import { message, pressed, questions, show, speak, word } from "./screens.js";
+import { loadSound, play } from "./sound.js";
+import { trial } from "./trial.js";
 
-let token = null;
-let own = null; // the name under which this browser keeps this participant's things
-let pointer = null;
+const DATE = { dateStyle: "full", timeStyle: "short" };
 
-addEventListener("pointerdown", (event) => (pointer = event.pointerType), true);
-addEventListener("hashchange", () => location.reload());
-
-// The token stays in this browser. Where storage is blocked, it stays in the address, after the #.
-function keepToken(participant) {
-  const address = new URL(location);
-  if (participant.startsWith("anon-")) address.searchParams.set("participant", participant);
-  address.hash = keep(own, token) ? "" : `token=${token}`;
-  history.replaceState(null, "", address);
-}
-
-// An answer is kept here until the server has it, so it outlasts a reload or a closed tab.
-async function send(path, body) {
-  keep(`${own}:waiting`, JSON.stringify([path, body]));
-  try {
-    return await ask(path, token, body);
-  } finally {
-    keep(`${own}:waiting`, null);
-  }
-}
-
-async function resume() {
-  const state = await ask("screen", token);
-  speak(state);
-  const waiting = JSON.parse(kept(`${own}:waiting`));
-  return waiting ? send(...waiting) : state;
-}
-
-async function arrive(warning = "") {
-  const welcome = await ask(`welcome${location.search}`);
-  const { participant } = welcome.arrival;
+async function arrive(backend, warning = "") {
+  const welcome = await backend.welcome();
+  const seen = `${welcome.key}:seen`;
   speak(welcome);
-  own = `visipam:${welcome.key}:${participant.toLowerCase()}`;
-  token = new URLSearchParams(location.hash.slice(1)).get("token") ?? kept(own);
-  if (token) {
-    try {
-      const state = await resume();
-      keepToken(participant);
-      return state;
-    } catch (error) {
-      if (error.status !== 401) throw error;
-    }
-  }
+  const resumed = await backend.resume();
+  if (resumed) return { ...resumed, seen };
   if (welcome.refusal) throw new Refusal(welcome.refusal);
   if ((await pressed(show("consent", `${warning}\n\n${welcome.consent}`))) === "decline") {
     await message({ title: word("declined_title"), text: word("declined"), last: true });
   }
-  token = kept(own) ?? newToken(); // another tab may have joined meanwhile
-  keepToken(participant);
-  for (const each of ["waiting", "seen"]) keep(`${own}:${each}`, null);
-  const joined = await ask("join", token, { ...welcome.arrival, token, task: welcome.task, key: welcome.key });
-  return joined.changed ? arrive(word("consent_changed")) : resume();
+  keep(seen, null);
+  const joined = await backend.join();
+  return joined ? { ...joined, seen } : arrive(backend, word("consent_changed"));
 }
 
-async function loadImage(url) {
-  const image = Object.assign(new Image(), { src: url, alt: "" });
-  await image.decode();
-  return image;
+// It ends when the participant begins their next session, and so never after the last.
+async function thank(plan, { last, text }, { code, link, wait }) {
+  const date = () => new Date(Date.now() + 1000 * wait).toLocaleString(plan.language, DATE);
+  const opens = wait > 0 ? word("session_opens").replaceAll("{date}", date()) : "";
+  const screen = show("thanks", last ? text : `${word("session_over")}\n\n${opens}`);
+  const begin = screen.querySelector("button");
+  screen.querySelector("h1").textContent = word(last ? "thanks_title" : "session_over_title");
+  screen.querySelector(".code").textContent = code;
+  Object.assign(screen.querySelector("a"), { href: link, hidden: !link });
+  begin.hidden = last || wait > 0;
+  loadSound(plan.sounds.thanks).then(play, () => {});
+  await pressed(screen, [begin]);
 }
 
-// The time runs from a step's first showing, so a reload gives no second look.
-function limitViewing(screen, { step, viewing }) {
-  if (!viewing.seconds) return;
-  const [seen, since] = JSON.parse(kept(`${own}:seen`)) ?? [];
-  const start = seen === step ? since : Date.now();
-  const left = start + 1000 * viewing.seconds - Date.now();
-  const hide = () => screen.classList.add(`without-${viewing.hide}`);
-  keep(`${own}:seen`, JSON.stringify([step, start]));
-  left > 0 ? setTimeout(hide, left) : hide();
+async function follow(backend) {
+  let { plan, done, seen } = await arrive(backend);
+  let ended = null; // what `finish` gave for the screen before
+  speak(plan);
+  document.body.classList.toggle("children", plan.children);
+  for (;;) {
+    const [index, screen, behind] = [done, plan.screens[done], plan.screens[done - 1]];
+    if (behind?.screen === "end") {
+      await thank(plan, behind, ended ?? (await backend.finish({ session: behind.session, serious: null }, index - 1)));
+    }
+    ended = null;
+    if (screen.screen === "trial") {
+      const coming = plan.screens.find((each, at) => at > index && each.board && each.board !== screen.board);
+      done = await trial(plan, screen, coming, seen, (record) => backend.save(record, index));
+    } else if (screen.screen === "questions") {
+      done = await backend.save({ screen: "questions", when: screen.when, answers: await questions(screen) }, index);
+    } else {
+      const serious = plan.children ? null : (await pressed(show("closing"))) === "serious";
+      ended = await backend.finish({ session: screen.session, serious }, index);
+      done += 1;
+    }
+  }
 }
 
-async function runTrial(trial) {
-  const { step } = trial;
-  const loading = patiently(() => Promise.all(trial.pictures.map(loadImage)));
-  if (trial.before) await message(trial.before);
-  const images = await loading;
-
-  const screen = show("trial");
-  const next = screen.querySelector("[name=next]");
-  Object.assign(screen.querySelector("progress"), { max: trial.steps, value: step - 1, ariaLabel: word("progress") });
-  screen.querySelector(".count").textContent = trial.count;
-  screen.querySelector(".prompt").textContent = trial.prompt;
-  screen.querySelector(".target").classList.toggle("mirrored", step <= trial.practice);
-  screen.querySelector(".confidence").hidden = !trial.confidence;
-
-  let pointer_type = null; // what last placed a marker, or failing that refused one
-  const confidence = () => Number(screen.querySelector("input:checked")?.value) || null;
-  const update = () => (next.disabled = placements().includes(undefined) || (trial.confidence && !confidence()));
-  const placements = board(screen, trial, images, ({ keyboard, refusal }) => {
-    const used = keyboard ? "keyboard" : ["mouse", "touch", "pen"].find((each) => each === pointer);
-    if (!refusal || !pointer_type) pointer_type = used ?? null;
-    update();
-  });
-  screen.onchange = update;
-  limitViewing(screen, trial);
-  for (const url of trial.coming) new Image().src = url;
-
-  const shown = performance.now();
-  await pressed(screen, [next]);
-  const response_time = (performance.now() - shown) / 1000;
-  const device = { window_width: Math.round(innerWidth), window_height: Math.round(innerHeight), pointer_type };
-  return send("trial", { step, placements: placements(), response_time, confidence: confidence(), ...device });
+export function run(backend) {
+  follow(backend).catch((error) => message({ title: word("sorry_title"), text: error.message, last: true }));
 }
-
-const SCREENS = {
-  trial: runTrial,
-  questions: async (state) => send("questions", { when: state.when, answers: await questions(state) }),
-  closing: async () => send("finish", { serious: (await pressed(show("closing"))) === "serious" }),
-};
-
-async function run() {
-  let state = await arrive();
-  while (state.screen in SCREENS) state = await SCREENS[state.screen](state);
-  const screen = show("thanks", state.text);
-  screen.querySelector(".code").textContent = state.code;
-  Object.assign(screen.querySelector("a"), { href: state.link, hidden: !state.link });
-}
-
-run().catch((error) => message({ title: word("sorry_title"), text: error.message, last: true }));

@@ -9,13 +9,19 @@ import pandas as pd
 
 from visipam.io import tables
 from visipam.io.tables import refuse
+from visipam.study import phases
 from visipam.study.responses import frames, people, places
 from visipam.study.study import Study
 
 IDS = ["participant", "item", "marker"]
 REQUIRED = [*IDS, "x", "y"]
-DETAILS = ["trial", "response_time", "confidence", "trial_block", "marker_order", "window_width", "window_height"]
+DETAILS = [
+    *("trial", "response_time", "confidence", "trial_block", "marker_order", "window_width", "window_height"),
+    "trial_session",
+]
 """Optional numbers about a trial."""
+LABELS = ["pointer_type", "trial_phase"]
+"""Optional words about a trial."""
 ABOUT = ("question.", "link.")
 """How the columns begin that hold a participant's answers to the lab's questions, and their link's parameters."""
 
@@ -33,7 +39,7 @@ def with_responses(study: Study, source: Path | bytes, name: str = "") -> Study:
         source,
         name,
         required=IDS if len(study.choices) else REQUIRED,
-        optional=["no_analogy", "choice", "pointer_type", *personal(study), "data", *ABOUT],
+        optional=["no_analogy", "choice", *LABELS, *personal(study), "data", *ABOUT],
         numeric=["x", "y", *DETAILS],
     )
     table = tables.stacked(sheets)
@@ -51,7 +57,7 @@ def sheets_note(read: list[str], others: list[str]) -> str:
 
 def personal(study: Study) -> list[str]:
     """The columns that say something of a participant, beside those that begin with `ABOUT`."""
-    return [*study.between, "serious", *(["catch"] if len(study.catch) else [])]
+    return [*study.between, "serious", "finished", *(["catch"] if len(study.catch) else [])]
 
 
 def with_table(study: Study, table: pd.DataFrame, name: str) -> Study:
@@ -72,15 +78,15 @@ def with_table(study: Study, table: pd.DataFrame, name: str) -> Study:
     table, catch = places.without_catch(study, table)
     if len(catch):
         about["catch"] = catch.combine_first(about["catch"]) if "catch" in about else catch
-    if "pointer_type" in table:
-        table["pointer_type"] = table["pointer_type"].mask(table["pointer_type"] == "")
-    details = [column for column in (*DETAILS, "pointer_type") if column in table and table[column].notna().any()]
+    table = table.assign(**{label: table[label].mask(table[label] == "") for label in LABELS if label in table})
+    details = [column for column in (*DETAILS, *LABELS) if column in table and table[column].notna().any()]
     responses = table[[*REQUIRED, "no_analogy", *details]].reset_index(drop=True)
     warnings = [
         f"{name} has no column {each}, so that factor is left out." for each in study.between if each not in about
     ]
     if varying := [column for column in table if column.startswith(ABOUT) and column not in about]:
         warnings.append(f"{name}: left out {', '.join(varying)}, since one participant's rows differ there.")
+    warnings += phases.unknown(study, responses)
     warnings += places.stray_warnings(study, table[~table["no_analogy"]], name)
     if "response_time" in details and (usual := table["response_time"].median()) > LONGEST_SECONDS:
         warnings.append(f"{name}: the median response time is {usual:,.0f} seconds. Are the times in milliseconds?")
@@ -129,14 +135,14 @@ def spelled_as(names: Iterable[str], cells: pd.Series, name: str) -> pd.Series:
 
 
 def _check_repeats(table: pd.DataFrame, name: str) -> None:
-    repeats = table[table.duplicated(IDS, keep=False)].sort_values(IDS, kind="stable")
+    repeats = table[table.duplicated(people.trial_keys(table), keep=False)].sort_values(IDS, kind="stable")
     cause = "duplicate trials, with the same participant, item and marker. Keep one row of each"
     refuse(name, pd.Series(True, repeats.index), cause, repeats["participant"].str.cat(repeats[IDS[1:]], ", "))
     ids = pd.Series(table["participant"].unique())
     who = ids.map(people.identity)
     for _, spellings in ids[who.duplicated(keep=False)].groupby(who):
         rows = table[table["participant"].isin(spellings)]
-        if not rows.duplicated(["item", "marker"]).any():
+        if not rows.duplicated(people.trial_keys(table)[1:]).any():
             usual = rows["participant"].mode()[0]
             cause = f"the id differs from {usual!r} in letter case alone. Spell one participant one way"
             refuse(name, rows["participant"] != usual, cause, rows["participant"])
@@ -164,8 +170,9 @@ def _participants(study: Study, table: pd.DataFrame, name: str) -> pd.DataFrame:
             given = columns.get(factor.name, shown)
             refuse(name, given.notna() & shown.notna() & (given != shown), f"this item is for another {factor.name}")
             columns[factor.name] = given.fillna(shown)
-    if "serious" in table:
-        columns["serious"] = tables.flags(table["serious"], name)
+    for flag in ("serious", "finished"):
+        if flag in table and flag not in (*study.between, *study.item_factors):
+            columns[flag] = tables.flags(table[flag], name)
     if "catch" in table and len(study.catch):
         columns["catch"] = tables.numbers(table[["catch"]], name)["catch"]
         refuse(name, (columns["catch"] < 0) | (columns["catch"] > 1), "catch is a share, from 0 to 1")

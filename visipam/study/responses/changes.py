@@ -20,7 +20,7 @@ from visipam import paths
 from visipam.errors import UserError
 from visipam.io import files, tables
 from visipam.progress import Progress, silent
-from visipam.study import format, sources, task
+from visipam.study import format, media, sources, task
 from visipam.study.responses import collected, people, with_responses
 from visipam.study.responses.kept_file import KeptFile
 from visipam.study.responses.store import Store
@@ -101,6 +101,7 @@ def prepare(name: str, study: Study, progress: Progress = silent) -> Path:
                 format.write(study, scratch, progress, responses=False)
                 if study.folder and (study.folder / task.FILE).exists():
                     shutil.copyfile(study.folder / task.FILE, scratch / task.FILE)
+                    media.copy(task.read(scratch).files, study.folder, scratch)
         except UserError:
             if not (folder / MANIFEST).exists():  # else another process has just made it
                 raise
@@ -181,7 +182,14 @@ def roster(folder: Path, *, details: bool = False) -> pd.DataFrame:
     if store.exists():
         table = pd.concat([store.progress().assign(source="collected"), table], ignore_index=True)
     columns = ["list", "level", "done", "trials", "started", "last_seen", "finished", "serious", "code"]
-    kinds = {"list": "Int64", "finished": bool, "serious": "boolean", "done": int, "trials": int}
+    columns += (counted := ["sessions", "missed"])
+    kinds = {
+        **dict.fromkeys(["list", *counted], "Int64"),
+        "finished": bool,
+        "serious": "boolean",
+        "done": int,
+        "trials": int,
+    }
     table = table.reindex(columns=["participant", "source", *columns]).astype(kinds)
     table["level"] = table["level"].astype("str").fillna("")
     if details and store.exists():

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from visipam.errors import UserError
+from visipam.study import phases
 from visipam.study.responses import people, places, with_known_ids
 from visipam.study.responses.store import Store
 from visipam.study.study import Study
@@ -19,12 +20,16 @@ def with_collected(study: Study, folder: Path, between: list[str]) -> Study:
     responses, catch = places.without_catch(study, with_known_ids(study, responses, str(store.file), catch=True))
     ids = responses["participant"].unique()
     progress = store.progress().set_index("participant").reindex(ids)
-    about = progress[["serious"]].join(store.details(between).drop(columns="consent", errors="ignore"))
+    flags = progress[["serious", "finished"]].drop(columns=between, errors="ignore")
+    about = flags.join(store.details(between).drop(columns="consent", errors="ignore"))
     if len(study.catch):
         about["catch"] = catch
     collected, warnings = study.answered_by(responses.reset_index(drop=True), about), list(study.warnings)
     if unfinished := int(progress["finished"].ne(True).sum()):
         warnings.append(f"{unfinished} of the {len(ids)} collected participants did not finish, or not yet.")
+    if missed := int(progress["missed"].sum()):
+        warnings.append(f"Markers that were not placed by the deadline have no response. There are {missed}.")
+    warnings += phases.unknown(study, responses)
 
     shared = people.namesakes(ids, study.responses["participant"].unique())
     others = people.conflicts(study, collected, shared)

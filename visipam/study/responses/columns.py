@@ -53,7 +53,7 @@ def roles(study: Study, *, wide: bool) -> list[str]:
         places = [f"{marker}.{part}" for marker in study.markers["marker"].unique() for part in PLACE]
     else:
         places = ["marker", *PLACE, *(["choice"] if len(study.choices) else [])]
-    return ["participant", "item", *places, *responses.DETAILS, "pointer_type", *responses.personal(study)]
+    return ["participant", "item", *places, *responses.DETAILS, *responses.LABELS, *responses.personal(study)]
 
 
 def guess(

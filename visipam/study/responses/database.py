@@ -70,6 +70,13 @@ _VERSIONS = (
     ALTER TABLE trials ADD pointer_type TEXT;
     UPDATE trials SET trial = step - (SELECT practice FROM participants WHERE participant = trials.participant)
     """,
+    """
+    ALTER TABLE participants ADD sessions TEXT NOT NULL DEFAULT '[]';
+    UPDATE participants SET sessions = json_array(finished) WHERE finished IS NOT NULL;
+    ALTER TABLE trials ADD trial_phase TEXT;
+    ALTER TABLE trials ADD trial_session INTEGER;
+    ALTER TABLE trials ADD missed INTEGER NOT NULL DEFAULT 0
+    """,
 )
 """What each version adds to the one before. A new file goes through them all, as an old one does through the rest."""
 VERSION = len(_VERSIONS)

@@ -14,6 +14,11 @@ COLLECTED = " (collected)"
 """Ends the name of a collected participant whose id an imported one has too, and who is someone else."""
 
 
+def trial_keys(responses: pd.DataFrame) -> list[str]:
+    """The columns that tell responses apart: a person answers a marker once in each phase and session."""
+    return ["participant", "item", "marker", *(name for name in ("trial_session", "trial_phase") if name in responses)]
+
+
 def identity(participant: str) -> str:
     return unicodedata.normalize("NFC", participant.strip()).lower()
 
@@ -28,10 +33,9 @@ def namesakes(ids: Iterable[str], known: Iterable[str]) -> dict[str, str]:
 def conflicts(first: Study, second: Study, same: Mapping[str, str]) -> list[str]:
     """Those of the `second` study's ids that can't be the people of the `first` whom `same` takes them for."""
     rows = second.responses[second.responses["participant"].isin(list(same))]
-    rows = rows[["item", "marker"]].assign(own=rows["participant"], participant=rows["participant"].map(same))
-    rows = rows.astype("str")
-    found = set(rows.merge(first.responses, on=["participant", "item", "marker"])["own"])
-    found |= set(rows.loc[rows.duplicated(["participant", "item", "marker"]), "own"])
+    rows = rows.assign(own=rows["participant"], participant=rows["participant"].map(same).astype("str"))
+    keys = [key for key in trial_keys(rows) if key in first.responses]
+    found = set(rows.merge(first.responses, on=keys)["own"]) | set(rows.loc[rows.duplicated(keys), "own"])
     for factor in set(first.between) & set(first.participants) & set(second.participants):
         theirs, ours = first.participants[factor], second.participants[factor]
         found |= {name for name, other in same.items() if other in theirs and theirs[other] != ours.get(name)}
@@ -53,7 +57,7 @@ def joined(first: Study, second: Study) -> Study:
         return replace(first, responses=second.responses, participants=second.participants)
     people = pd.concat([first.participants, second.participants]).rename_axis("participant")
     if people.index.has_duplicates:
-        grouped, rules = people.groupby(level=0, sort=False), {"serious": "min", "catch": "mean"}
+        grouped, rules = people.groupby(level=0, sort=False), {"serious": "min", "finished": "min", "catch": "mean"}
         people = people[~people.index.duplicated()].assign(
             **{name: grouped[name].agg(rules.get(name, "first")) for name in people}
         )

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -18,6 +17,7 @@ from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.study.responses.database import NOW, Database
 from visipam.study.responses.people import identity
+from visipam.study.schedule import Step
 from visipam.study.task import Assignment, Task
 
 FILE = "responses.sqlite"
@@ -28,19 +28,12 @@ AWAY_HOURS = 1
 _DONE = "(SELECT count(*) FROM trials WHERE trials.participant = participants.participant)"
 
 
-class Step(NamedTuple):
-    """One screen to answer: a trial, or one `marker` of it. Trials count from 1, and the practice counts up to 0."""
-
-    item: str
-    trial: int
-    block: int | None = None
-    marker: str | None = None
-    marker_order: int | None = None
-
-
 @dataclass(frozen=True)
 class Session:
-    """One participant's way through the task. `answers` has those to the questions `before` and `after`, once given."""
+    """One participant's way through the task. `answers` has those to the questions `before` and `after`, once given.
+
+    `done` counts the steps that are answered, and `ended` has the time at which each of their sessions was finished.
+    """
 
     participant: str
     levels: list[str]
@@ -51,6 +44,7 @@ class Session:
     done: int
     finished: bool
     code: str
+    ended: list[str]
 
 
 class TurnedAway(UserError):
@@ -74,6 +68,7 @@ class _Trial:
         seen = database.execute(f"UPDATE participants SET last_seen = {NOW} WHERE participant = ?", [participant])
         row = {"participant": participant, "step": number, "item": step.item, "trial": step.trial, **self.details}
         row |= {"trial_block": step.block, "marker_order": step.marker_order}
+        row |= {"trial_phase": step.phase, "trial_session": step.session if self.session.plan[-1].session > 1 else None}
         if seen.rowcount and _insert(database, "trials", row):
             rows = [(participant, number, marker, *place) for marker, place in self.placements.items()]
             database.executemany("INSERT INTO placements VALUES (?, ?, ?, ?, ?, ?)", rows)
@@ -97,9 +92,15 @@ class Store(Database):
             (settings,) = database.execute("SELECT settings FROM tasks WHERE task = ?", [key]).fetchone()
         return Task.model_validate_json(settings)
 
-    def has(self, participant: str) -> bool:
+    def tasks(self) -> list[Task]:
+        """Those that anyone began."""
         with self.reading() as database:
-            return bool(_spellings(database, participant))
+            return [Task.model_validate_json(text) for (text,) in database.execute("SELECT settings FROM tasks")]
+
+    def session_of(self, participant: str) -> Session | None:
+        """However the id is spelled. It is for deciding on a newcomer: only a token resumes a session."""
+        with self.reading() as database:
+            return next((_session(database, "participant", name) for name in _spellings(database, participant)), None)
 
     def join(
         self,
@@ -118,7 +119,7 @@ class Store(Database):
                 raise TurnedAway("begun")
             counted, ever = Counter[tuple](), Counter[tuple]()
             for number, levels, present, count in database.execute(
-                """SELECT list, levels, sum(finished IS NOT NULL OR 24 * (julianday('now') - julianday(last_seen)) < ?),
+                """SELECT list, levels, sum(sessions != '[]' OR 24 * (julianday('now') - julianday(last_seen)) < ?),
                 count(*) FROM participants GROUP BY list, levels""",
                 [AWAY_HOURS],
             ):
@@ -145,16 +146,7 @@ class Store(Database):
 
     def session(self, token: str) -> Session | None:
         with self.reading() as database:
-            row = database.execute(
-                f"""SELECT participant, task, {_DONE}, finished IS NOT NULL, code, plan, levels, link, answers
-                FROM participants WHERE token_hash = ?""",
-                [_hash(token)],
-            ).fetchone()
-        if row is None:
-            return None
-        participant, task, done, finished, code, plan, *texts = row
-        levels, link, answers = map(json.loads, texts)
-        return Session(participant, levels, _steps(plan), link, answers, task, done, bool(finished), code)
+            return _session(database, "token_hash", _hash(token))
 
     def save(
         self,
@@ -190,17 +182,20 @@ class Store(Database):
                 [f"$.{when}", json.dumps(answers), session.participant],
             )
 
-    def finish(self, session: Session, serious: bool) -> None:
+    def finish(self, session: Session, serious: bool | None) -> None:
+        """End the first of their sessions that has not ended. Someone is `serious` only if they always were."""
+        last = len(session.ended) + 1 == session.plan[-1].session
         with self.writing() as database:
             database.execute(
-                f"""UPDATE participants SET serious = ?, finished = {NOW}, last_seen = {NOW}
-                WHERE participant = ? AND finished IS NULL""",
-                [serious, session.participant],
+                f"""UPDATE participants SET serious = coalesce(min(serious, :serious), :serious), last_seen = {NOW},
+                sessions = json_insert(sessions, '$[#]', {NOW}), finished = CASE WHEN :last THEN {NOW} END
+                WHERE participant = :participant AND json_array_length(sessions) = :ended""",
+                {"serious": serious, "last": last, "participant": session.participant, "ended": len(session.ended)},
             )
 
-    def new_token(self, participant: str) -> str:
+    def new_token(self, participant: str, token: str = "") -> str:
         """A token in place of one that was lost."""
-        token = secrets.token_urlsafe(24)
+        token = token or secrets.token_urlsafe(24)
         with self.writing() as database:
             change = "UPDATE participants SET token_hash = ? WHERE participant = ?"
             database.execute(change, [_hash(token), participant])
@@ -218,12 +213,17 @@ class Store(Database):
             return [name for (name,) in database.execute("SELECT participant FROM participants ORDER BY rowid")]
 
     def progress(self) -> pd.DataFrame:
-        """A row for each participant. `done` and `trials` count the screens to answer, without the practice."""
+        """A row for each participant. `done` and `trials` count the screens to answer, without the practice.
+
+        `sessions` counts those that they finished, and `missed` the markers that a deadline left unanswered.
+        """
         with self.reading() as database:
             table = pd.read_sql(
                 f"""SELECT participant, list, levels AS level, max({_DONE} - practice, 0) AS done,
                 json_array_length(plan) - practice AS trials, started, last_seen, finished IS NOT NULL AS finished,
-                serious, code FROM participants ORDER BY rowid""",
+                serious, code, json_array_length(sessions) AS sessions,
+                (SELECT coalesce(sum(missed), 0) FROM trials WHERE participant = participants.participant AND trial > 0)
+                AS missed FROM participants ORDER BY rowid""",
                 database,
             )
         table["level"] = [", ".join(json.loads(levels)) for levels in table["level"]]
@@ -249,7 +249,7 @@ class Store(Database):
         with self.reading() as database:
             table = pd.read_sql(
                 """SELECT participant, item, marker, x, y, no_analogy, trial, response_time, confidence, trial_block,
-                marker_order, window_width, window_height, pointer_type
+                marker_order, window_width, window_height, trial_session, pointer_type, trial_phase
                 FROM participants JOIN trials USING (participant) JOIN placements USING (participant, step)
                 WHERE trial > 0 ORDER BY participants.rowid, step""",
                 database,
@@ -266,6 +266,19 @@ def task_key(task: Task) -> str:
 def _steps(plan: str) -> tuple[Step, ...]:
     """With markers one at a time, a plan has thousands of steps, and each request needs it."""
     return tuple(Step(*step) for step in json.loads(plan))
+
+
+def _session(database: sqlite3.Connection, column: str, value: str) -> Session | None:
+    row = database.execute(
+        f"""SELECT participant, task, {_DONE}, finished IS NOT NULL, code, plan, levels, link, answers, sessions
+        FROM participants WHERE {column} = ?""",
+        [value],
+    ).fetchone()
+    if row is None:
+        return None
+    participant, task, done, finished, code, plan, *texts = row
+    levels, link, answers, ended = map(json.loads, texts)
+    return Session(participant, levels, _steps(plan), link, answers, task, done, bool(finished), code, ended)
 
 
 def _keep(database: sqlite3.Connection, task: Task) -> str:

@@ -147,7 +147,7 @@ def _heading(study: Study, item: str) -> str:
     row = study.items.loc[item]
     names = object_names(study)
     pair = " → ".join(names[row[f"{side}_object"]].replace("_", " ") for side in ("source", "target"))
-    levels = " · ".join(f"{captions.heading(name)}: {row[name]}" for name in study.within)
+    levels = " · ".join(f"{captions.heading(name)}: {row[name]}" for name in study.item_factors if name in study.within)
     return f"<p><b>Item {escape(item)}: {escape(pair)}</b><span>{escape(levels)}</span></p>"
 
 

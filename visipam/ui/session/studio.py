@@ -98,6 +98,11 @@ class StudioPage(Part):
     task_of: Literal["draft", "study"] = "draft"
     words: bool = False
     """Whether every word of the participants' page is shown."""
+    phase: int = 1
+    spoken: str = "instructions"
+    """The words whose recording is shown."""
+    resumed: Private[bool] = False
+    """Whether this visit has been taken to where the last left off."""
 
     plan: PlanChoices = field(default_factory=PlanChoices)
 

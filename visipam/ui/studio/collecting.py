@@ -63,6 +63,8 @@ def _show_progress(chosen: Chosen) -> None:
             "progress": st.column_config.ProgressColumn(format="%d%%", min_value=0, max_value=100),
             "last_seen": "last seen",
             "level": "group" if any(table["level"]) else None,
+            "sessions": "sessions done" if table["sessions"].ne(table["finished"].astype(int)).any() else None,
+            "missed": "missed deadlines" if table["missed"].any() else None,
         }
         show_table(table, "progress", column_config=bar, placeholder="")
 

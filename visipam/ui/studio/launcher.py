@@ -1,7 +1,6 @@
 """Runs `visipam collect` on loopback, in a process of its own that ends with the app."""
 
 import atexit
-import socket
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -10,8 +9,7 @@ from tempfile import TemporaryFile
 from time import monotonic, sleep
 
 from visipam.errors import UserError
-
-FIRST_PORT = 8600
+from visipam.study import ports
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ def address(folder: Path) -> str | None:
 def start(folder: Path) -> None:
     if address(folder):
         return
-    port = _free_port()
+    port = ports.choose(folder)
     url = f"http://127.0.0.1:{port}/"
     with TemporaryFile("a+", errors="replace") as log:
         command = [sys.executable, "-m", "visipam", "collect", str(folder), "--port", str(port)]
@@ -58,14 +56,3 @@ def stop(folder: Path) -> None:
 def _stop_all() -> None:
     for folder in list(_servers):
         stop(folder)
-
-
-def _free_port() -> int:
-    """The same one from day to day where it can be, since a browser keeps its tokens by address."""
-    for port in range(FIRST_PORT, FIRST_PORT + 100):
-        try:
-            with socket.create_server(("127.0.0.1", port)):
-                return port
-        except OSError:
-            continue
-    raise UserError(f"The ports from {FIRST_PORT} on are all in use.")

@@ -8,9 +8,10 @@ import streamlit as st
 from visipam.errors import UserError
 from visipam.progress import Progress
 from visipam.study import sources
+from visipam.study.builder import drafts
 from visipam.study.responses import changes
-from visipam.study.study import Study
-from visipam.ui.session import session
+from visipam.study.study import MANIFEST, Study
+from visipam.ui.session import address, session
 from visipam.ui.widgets import studies
 from visipam.ui.widgets.feedback import plain, show_error
 
@@ -37,6 +38,21 @@ class Chosen:
         if session().study == self.name:
             session().study = self.kept_as
         return folder
+
+
+def resume() -> None:
+    """On first coming to the Studio, go on with the user's own study, unless a link or they chose another."""
+    state, page = session(), session().studio
+    resumed, page.resumed = page.resumed, True
+    if resumed or state.study != "demo" or address.visit().from_link:
+        return
+    own = [manifest.parent for manifest in sources.studies_dir().glob(f"[!.]*/{MANIFEST}")]
+    if not own:
+        return
+    latest, draft = max(own, key=lambda folder: folder.stat().st_mtime_ns), next(iter(drafts.names()), None)
+    state.study = latest.name if sources.available().get(latest.name) == latest.name else str(latest)
+    newer = draft and (drafts.folder(draft) / drafts.FILE).stat().st_mtime_ns > latest.stat().st_mtime_ns
+    page.task_of = "draft" if newer and draft not in drafts.saved_as(latest) else "study"
 
 
 def pick_saved(*, changing: bool = True) -> Chosen:

@@ -30,5 +30,10 @@ export function closedLine(corners) {
     return on(side, Math.min((along - side.start) / side.size || 0, 1));
   }
 
-  return { nearest, slide };
+  function encloses({ x, y }) {
+    const crosses = (side) => side.y > y !== side.y + side.dy > y && x < side.x + ((y - side.y) * side.dx) / side.dy;
+    return sides.filter(crosses).length % 2 === 1;
+  }
+
+  return { nearest, slide, encloses };
 }

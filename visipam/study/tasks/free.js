@@ -1,0 +1,3 @@
+// A marker may go anywhere.
+
+export default (board) => board.place();
