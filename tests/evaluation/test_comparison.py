@@ -5,14 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pytest import approx
 from support.simulated import analysed, designed, trials
 
 from visipam.analysis import blur, exclusions, exports
 from visipam.analysis.blur import BLURRED
-from visipam.evaluation.comparison import CEILING, CONDITION, HALVES, Comparison
+from visipam.analysis.heatmaps import Kernel
+from visipam.evaluation.comparison import CEILING, CONDITION, HALVES, SCORES, Comparison
 from visipam.evaluation.predictions import StudyPredictions
 from visipam.plots import models as plots
+from visipam.plots.items import item_sheet
 from visipam.plots.print_figure import print_figure
 from visipam.study.study import Factor
 from visipam.study.tasks.choice import Choice
@@ -62,11 +66,11 @@ def test_a_blurs_energy_is_that_of_draws_from_it(comparison):
 
 def test_no_marker_chooses_its_own_blur_nor_does_one_of_its_objects():
     sources, targets, conditions = np.indices((3, 3, 2)).reshape(3, -1)
-    chosen = blur.teachers(sources, targets, np.arange(18), conditions)
-    marker, teacher = np.nonzero(chosen)
+    chosen = blur.training_markers(sources, targets, np.arange(18), conditions)
+    marker, other = np.nonzero(chosen)
     assert set(chosen.sum(1)) == {4}
-    assert not ((sources[marker] == sources[teacher]) | (targets[marker] == targets[teacher])).any()
-    one_pair = blur.teachers(np.zeros(4), np.zeros(4), np.array([0, 0, 1, 1]), np.zeros(4))
+    assert not ((sources[marker] == sources[other]) | (targets[marker] == targets[other])).any()
+    one_pair = blur.training_markers(np.zeros(4), np.zeros(4), np.array([0, 0, 1, 1]), np.zeros(4))
     assert one_pair[0].tolist() == [False, False, True, True]
 
 
@@ -114,3 +118,69 @@ def test_forced_choices_are_scored_and_exported_as_choices():
     scores = Comparison(analysis.study, analysis.responses, {"left": at(90.0), "right": at(160.0)}).choices()
     assert scores["likeliest"].tolist() == [0.75, 0.25]
     assert exports.long(analysis)["choice"].value_counts(normalize=True).to_dict() == {"A": 0.75, "B": 0.25}
+
+
+def merits(comparison):
+    """Every score of the model "mine", in every condition, signed so that more is better."""
+    found = {}
+    for score in SCORES:
+        for name in comparison.listed(score):
+            values = comparison.per_marker(name, score) * (1 if score == "log_likelihood" else -1)
+            found |= {(name, score, level): values[mask].mean() for level, mask in comparison.conditions.items()}
+    for table in (comparison.correlations().set_index(["model", "condition"]), comparison.choices().set_index("model")):
+        found |= table.loc[["mine"]].stack().dropna().to_dict()
+    return found
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 2**32 - 1), st.sampled_from([1, 6]), st.booleans())
+def test_no_omission_raises_any_score(seed, draws, the_worst):
+    """The model's answers range from right to far outside the frame."""
+    random = np.random.default_rng(seed)
+    offers = [{"name": "A", "x": 100.0, "y": 150.0}, {"name": "B", "x": 200.0, "y": 150.0}]
+    study = designed([Factor("cue", ("easy", "hard"))])
+    study = replace(study, response_types=dict.fromkeys(study.items.index[::2], Choice(options=offers)))
+    rows = trials(study, 6)
+    analysis = analysed(study, rows, random.normal((100, 150), 30, (len(rows), 2)), random.random(len(rows)) < 0.1)
+    errors = random.choice([3, 60, 600], len(study.markers))
+    table = study.markers[["item", "marker", "x", "y"]].loc[study.markers.index.repeat(draws)].reset_index(drop=True)
+    table[["x", "y"]] += random.normal(0, errors.repeat(draws)[:, None], (len(table), 2))
+    points = table.groupby(["item", "marker"], as_index=False).mean()
+    points[["spread", "no_analogy"]] = random.random((len(points), 2))
+    kept = points["item"][(errors.argsort() if the_worst else random.permutation(8))[: random.integers(1, 8)]]
+
+    def scored(items):
+        answers = StudyPredictions(points[points["item"].isin(items)], given_draws=table[table["item"].isin(items)])
+        return merits(Comparison(analysis.study, analysis.responses, {"mine": answers}))
+
+    whole, partial = scored(points["item"]), scored(kept)
+    assert len(partial) >= 14 and all(merit <= whole[key] + 1e-9 for key, merit in partial.items())
+
+
+def test_only_the_authors_own_answers_are_excused_their_six_markers(published):
+    responses, own = exclusions.apply(published).responses, published.recorded["authors"]()
+    assert len(Comparison(published, responses, {"saved": StudyPredictions(own.round(3))}).people.keys) == 378
+    other = Comparison(published, responses, {"other": StudyPredictions(own.assign(x=own["x"] + 1))})
+    assert (len(other.people.keys), other.blank("other").sum()) == (384, 6)
+
+
+def test_predictions_that_have_seen_the_answers_get_a_warning_and_the_true_model_gets_none(comparison):
+    placed = comparison.responses[["item", "marker", "x", "y"]]
+    means = placed.groupby(["item", "marker"], as_index=False).mean()
+    others = compared({"right": at(100.0)}, seed=1).responses[["item", "marker", "x", "y"]]
+    models = {
+        "means": StudyPredictions(means),
+        "placements": StudyPredictions(at(100.0).points, given_draws=placed),
+        "new people": StudyPredictions(at(100.0).points, given_draws=others),
+        "right": at(100.0),
+    }
+    assert [name for name, words in compared(models).warnings() if "noise ceiling" in words] == ["means", "placements"]
+
+
+def test_given_draws_get_a_heatmap_on_their_item(comparison):
+    draws = at(300.0).points.loc[[0, 0]].assign(y=[60.0, 61.0])
+    models = {"draws": StudyPredictions(at(300.0).points, given_draws=draws), "point": at(100.0)}
+    ((_, _, panel),) = item_sheet(comparison.study, "i0", models).rows
+    heat = models["draws"].heatmap(("i0", "red"), Kernel.default(STUDY.frame))
+    assert panel.title == "draws" and panel.shades
+    assert np.multiply(np.unravel_index(heat.argmax(), heat.shape), 2.5) == approx((60, 300), abs=3)

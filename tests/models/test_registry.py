@@ -95,11 +95,11 @@ print("torch" in sys.modules)
     assert printed.splitlines() == ["visipam-dense (fitted), α 0.3, 48 parts", "False"]
 
 
-def test_a_plug_in_gets_settings_options_sweeps_and_caching(installed, cli, demo):
+def test_a_plug_in_gets_settings_options_and_sweeps_but_no_cache(installed, cli, demo):
     first, again, further = (
         predictions.predict_study(demo, "shifted", **settings).points for settings in ({}, {"shift": 5}, {"shift": 25})
     )
-    assert (installed / "runs").read_text() == "xx"
+    assert (installed / "runs").read_text() == "xxx"
     assert first.equals(again)
     assert np.allclose(further["x"] - first["x"], 10)  # the frame is half the picture's size
     printed = cli("evaluate", "demo", "--model", "shifted", "--shift", 25, "--sweep", "shift", "--json").json

@@ -23,7 +23,7 @@ class Blurred:
     """(M,): the blur that was chosen for the energy distance."""
 
 
-def teachers(sources: np.ndarray, targets: np.ndarray, items: np.ndarray, conditions: np.ndarray) -> np.ndarray:
+def training_markers(sources: np.ndarray, targets: np.ndarray, items: np.ndarray, conditions: np.ndarray) -> np.ndarray:
     """(M, M): which markers choose each one's blur. They are of its condition, and share neither of its objects.
 
     In a study too small for that, they are those of other items; and where there is one item, all.
@@ -35,23 +35,27 @@ def teachers(sources: np.ndarray, targets: np.ndarray, items: np.ndarray, condit
     return chosen
 
 
-def best(people: People, points: np.ndarray, likelihood: scores.Likelihood, taught_by: np.ndarray) -> Blurred:
+def expected_distance(apart: np.ndarray, sd: np.ndarray) -> np.ndarray:
+    """Of a normal draw, from a place that is so far `apart` from its centre: the mean of Rice's distribution."""
+    t = (apart / (2 * sd)) ** 2
+    return np.asarray(sd * np.sqrt(np.pi / 2) * ((1 + 2 * t) * special.i0e(t) + 2 * t * special.i1e(t)))
+
+
+def best(people: People, points: np.ndarray, likelihood: scores.Likelihood, training: np.ndarray) -> Blurred:
     """Each score gets the blur that is best for it, around the (M, 2) points."""
     sds = SHARES * max(likelihood.frame)
     apart = np.linalg.norm(people.places - points[:, None], axis=2)
 
     def energy(sd: np.ndarray) -> np.ndarray:
-        """A normal draw's distance from a place has Rice's distribution, and two draws are σ√π apart on average."""
-        t = (apart / (2 * sd[:, None])) ** 2
-        across = sd[:, None] * np.sqrt(np.pi / 2) * ((1 + 2 * t) * special.i0e(t) + 2 * t * special.i1e(t))
-        return scores.energy_from(people, across, sd * np.sqrt(np.pi))
+        """Two normal draws are σ√π apart on average."""
+        return scores.energy_from(people, expected_distance(apart, sd[:, None]), sd * np.sqrt(np.pi))
 
     def bits(sd: np.ndarray) -> np.ndarray:
         return likelihood.of_normals(people, points, sd)
 
-    def chosen(score: Callable[[np.ndarray], np.ndarray], sign: int) -> np.ndarray:
-        losses = np.column_stack([sign * people.average(score(np.full(len(points), sd))) for sd in sds])
-        return sds[(taught_by @ losses).argmin(1)]
+    def chosen(score: Callable[[np.ndarray], np.ndarray], direction: int) -> np.ndarray:
+        losses = np.column_stack([direction * people.average(score(np.full(len(points), sd))) for sd in sds])
+        return sds[(training @ losses).argmin(1)]
 
     sd = chosen(energy, 1)
     return Blurred({"energy_distance": energy(sd), "log_likelihood": bits(chosen(bits, -1))}, sd)

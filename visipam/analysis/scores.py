@@ -19,6 +19,11 @@ Rectangles = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """The probabilities of the rectangles between (N, 2) top left and bottom right corners."""
 
 
+def nowhere(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The `Rectangles` of a marker that has no density."""
+    return np.zeros(len(low))
+
+
 def energy_shares(people: People, draws: Sequence[np.ndarray]) -> np.ndarray:
     """(M, P) values whose mean over a marker's placements is its energy distance,
 

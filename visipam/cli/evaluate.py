@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -13,10 +13,6 @@ from visipam.cli.model_options import choose_each, takes_settings
 from visipam.cli.options import Device, Json, PicturesOnly, Responses, StudyName
 from visipam.cli.study_options import Basis, Drop, Keep, chosen_exclusions, open_answered
 from visipam.errors import UserError
-from visipam.io.files import replacing
-
-if TYPE_CHECKING:
-    from visipam.evaluation.predictions import StudyPredictions
 
 _MODEL = (
     "A model's name, `all`, or your own FILE.py:CLASS. May be repeated. Default: visipam-dense; demo: visipam-2023."
@@ -36,11 +32,12 @@ def command(
     keep: Keep = None,
     sweep: Annotated[str | None, typer.Option(metavar="SETTING", help="Also vary one setting, such as alpha.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the first model's answers here.")] = None,
+    details: Annotated[bool, typer.Option("--details", help="Also print each condition and the correlations.")] = False,
     device: Device = None,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
-    """Score models against people's placements. With several, the first is compared with each of the others."""
+    """Score models against people's placements. Several are ranked, with paired differences."""
     from visipam.analysis.exclusions import apply
     from visipam.cli import evaluate_output
     from visipam.evaluation.comparison import Comparison
@@ -67,7 +64,7 @@ def command(
             else:
                 answers[name] = predict_study(answered, name)
     if out:
-        _write(out, next(iter(answers.values())), [*(predictions or ()), responses])
+        evaluate_output.write(out, next(iter(answers.values())), [*(predictions or ()), responses])
     if out and answered.responses.empty:
         print("The predictions are written. The study has no responses yet to score them against.", file=sys.stderr)
         if as_json:
@@ -77,26 +74,16 @@ def command(
     if sweep:
         with output.progress_bar() as progress:
             swept = run_sweep(answered, kept.responses, choices[names[0]], sweep, progress)
-    for gap in comparison.gaps():
-        print("Warning:", gap, "All models are scored on the markers that they share.", file=sys.stderr)
-    (evaluate_output.print_json if as_json else evaluate_output.print_text)(comparison, str(kept.choice), swept)
-
-
-def _write(folder: Path, answers: StudyPredictions, inputs: list[Path | None]) -> None:
-    from visipam.io import tables
-
-    dense = len(answers.draws) > len(answers.points)
-    contents = {
-        folder / "predictions.csv": answers.points[["item", "marker", "x", "y"]],
-        folder / "samples.csv": answers.draws if dense else None,
-        folder / "details.csv": answers.points if len(answers.points.columns) > 4 else None,
-    }
-    if any(given and file.exists() and file.samefile(given) for given in inputs for file in contents):
-        raise UserError(f"--out would overwrite a file that is being read. Name another folder than {folder}.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for file, table in contents.items():
-        if table is not None:
-            with replacing(file) as scratch:
-                scratch.write_bytes(tables.to_csv(table).encode())
-        elif file.exists():
-            print(f"Warning: {file} is from an earlier run; this model gives no density.", file=sys.stderr)
+    evaluate_output.warn(comparison)
+    if as_json:
+        sweeps = {} if swept is None else {"sweep": swept.to_dict("records")}
+        output.print_json(evaluate_output.as_json(comparison, str(kept.choice)) | sweeps)
+        return
+    evaluate_output.print_ranking(comparison, str(kept.choice))
+    if swept is not None:
+        print()
+        output.print_table(swept if details else swept.query("condition == 'all'").drop(columns="condition"), "Sweep")
+    if details:
+        evaluate_output.print_details(comparison)
+    else:
+        print("--details adds each condition, the correlations, and what each score means.")

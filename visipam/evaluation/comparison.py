@@ -1,13 +1,13 @@
-"""Several models scored against the same people, on the markers that all of them answered."""
+"""Several models scored against the same people, on the same markers."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from visipam.analysis import blur, design, halves, scores
+from visipam.analysis import blanks, blur, design, halves, scores
 from visipam.analysis.blur import BLURRED
 from visipam.analysis.bootstrap import Bootstrap, interval
 from visipam.analysis.correlation import pearson
@@ -25,6 +25,10 @@ SCORES = {
 }
 CEILING, HALVES, CONDITION = "noise ceiling", "half of the people", "the condition alone"
 _NEVER_NEGATIVE = ("mean_distance", "mode_distance")
+_EXCUSED = "Its authors' tables don't let us recover those, so no model is scored on them."
+_BLANKS = (
+    "Each counts as no analogy, and costs what the worst guess would. The model gets no blurred row and no correlation."
+)
 
 
 class Comparison:
@@ -43,35 +47,56 @@ class Comparison:
         answered = {name: pd.MultiIndex.from_frame(each.points[KEYS]) for name, each in predictions.items()}
         self.missing = {name: list(asked[~asked.isin(keys)]) for name, keys in answered.items()}
         """The (item, marker) pairs that each model left out."""
-        self.people = everyone.only(np.all([everyone.keys.isin(keys) for keys in answered.values()], axis=0))
+        self.excused = [
+            name for name, each in predictions.items() if self.missing[name] and blanks.excused(study, each.points)
+        ]
+        """The models whose missing markers are left out for everyone. Any other's cost what the worst guess would."""
+        self.people = everyone.only(~everyone.keys.isin([key for name in self.excused for key in self.missing[name]]))
         if not len(self.people.keys):
-            raise UserError("No marker was answered by every chosen model and by at least two people.")
+            raise UserError("None of the markers that people answered has a recorded answer of the published model.")
         self.design = self.people.keys.to_frame(index=False).join(study.items, on="item")
-        self._points = {name: each.points.set_index(KEYS).loc[self.people.keys] for name, each in predictions.items()}
+        self._points = {
+            name: each.points.set_index(KEYS).reindex(self.people.keys) for name, each in predictions.items()
+        }
         self._shares: dict[str, dict[str, np.ndarray]] = {}
         self._tables: dict[str, pd.DataFrame] = {}
         self.twins: dict[str, str] = {}
         """For each model that gave just the answers of an earlier one, that one. No table lists it again."""
         drawn: dict[str, list[np.ndarray]] = {}
         for name, each in predictions.items():
-            rows, places = each.draws.groupby(KEYS).indices, each.draws[["x", "y"]].to_numpy(float)
-            draws = [places[rows[key]] for key in self.people.keys]
+            draws = [each.draws_by_marker.get(key, np.zeros((1, 2))) for key in self.people.keys]
             if twin := next((other for other in drawn if self._alike(name, other, draws, drawn[other])), None):
                 self.twins[name], self._shares[name] = twin, self._shares[twin]
             else:
-                drawn[name], self._shares[name] = draws, self._score_placements(each, draws)
+                drawn[name], self._shares[name] = draws, self._score_placements(name, draws)
         self._point_models = [name for name, draws in drawn.items() if max(map(len, draws)) == 1]
 
     def _alike(self, name: str, other: str, draws: list[np.ndarray], others: list[np.ndarray]) -> bool:
         return self._points[name].equals(self._points[other]) and all(map(np.array_equal, draws, others))
 
-    def _score_placements(self, predictions: StudyPredictions, draws: list[np.ndarray]) -> dict[str, np.ndarray]:
-        if predictions.densities:
-            densities = [predictions.densities[key].within for key in self.people.keys]
+    def blank(self, model: str) -> np.ndarray:
+        """(M,): the markers that a model left without an answer."""
+        return self._points[self.original(model)]["x"].isna().to_numpy()
+
+    def _score_placements(self, name: str, draws: list[np.ndarray]) -> dict[str, np.ndarray]:
+        if given := self.predictions[name].densities:
+            densities = [given[key].within if key in given else scores.nowhere for key in self.people.keys]
             bits = self.likelihood.of_densities(self.people, densities)
         else:
             bits = self.likelihood.of_draws(self.people, draws)
-        return {"energy_distance": scores.energy_shares(self.people, draws), "log_likelihood": bits}
+        energy, blank = scores.energy_shares(self.people, draws), self.blank(name)
+        worse = blank | (self.people.average(energy) > self.people.average(self._worst_energy))
+        return {
+            "energy_distance": np.where(worse[:, None], self._worst_energy, energy),
+            "log_likelihood": np.where(blank[:, None], np.log2(scores.LAPSE) * self.people.placed, bits),
+        }
+
+    @cached_property
+    def _worst_energy(self) -> np.ndarray:
+        """(M, P) shares of the energy distance, from each marker's worst corner."""
+        across = np.linalg.norm(self.people.places - blanks.corners(self.study.frame)[:, None, None], axis=3)
+        worst = (across * self.people.placed).sum(2).argmax(0)
+        return scores.energy_from(self.people, across[worst, np.arange(len(worst))], np.zeros(len(worst)))
 
     @cached_property
     def _first_factor(self) -> np.ndarray:
@@ -81,12 +106,14 @@ class Comparison:
 
     @cached_property
     def _blurred(self) -> dict[str, blur.Blurred]:
-        names = [name for name in self._point_models if name + BLURRED not in self.predictions]
+        """A model with blanks has no blurred row: by leaving out a marker it could change the others' blur."""
+        whole = [name for name in self._point_models if not self.blank(name).any()]
+        names = [name for name in whole if name + BLURRED not in self.predictions]
         if not names:
             return {}
         codes = [pd.factorize(self.design[column])[0] for column in ("source_object", "target_object", "item")]
-        teachers = blur.teachers(codes[0], codes[1], codes[2], self._first_factor)
-        return {name + BLURRED: blur.best(self.people, self.places(name), self.likelihood, teachers) for name in names}
+        training = blur.training_markers(codes[0], codes[1], codes[2], self._first_factor)
+        return {name + BLURRED: blur.best(self.people, self.places(name), self.likelihood, training) for name in names}
 
     def blurs(self) -> dict[str, dict[str, float]]:
         """For each blurred row, the mean SD that the energy distance chose in each condition."""
@@ -103,8 +130,8 @@ class Comparison:
 
     def ranked(self, score: str) -> list[str]:
         """`listed`, the best first."""
-        sign = -1 if score == "log_likelihood" else 1
-        return sorted(self.listed(score), key=lambda name: sign * self.per_marker(name, score).mean())
+        means = {name: self.per_marker(name, score).mean() for name in self.listed(score)}
+        return sorted(means, key=means.__getitem__, reverse=score == "log_likelihood")
 
     def original(self, name: str) -> str:
         """The model that a row is of, blurred or not."""
@@ -127,9 +154,10 @@ class Comparison:
         return design.level_words(factor, level) if self.study.poses else level
 
     def places(self, model: str, mode: bool = False) -> np.ndarray:
-        """(M, 2): a model's points or means, or its top modes."""
+        """(M, 2): a model's points or means, or its top modes. A blank counts as the worst guess."""
         points = self._points[self.original(model)]
-        return points[["mode_x", "mode_y"] if mode and "mode_x" in points else ["x", "y"]].to_numpy()
+        places = points[["mode_x", "mode_y"] if mode and "mode_x" in points else ["x", "y"]].to_numpy(float)
+        return blanks.at_worst(places, self.people.means, self.study.frame)
 
     def _of_placements(self, model: str) -> dict[str, np.ndarray]:
         return self._shares[model] if model in self._shares else self._blurred[model].shares
@@ -198,21 +226,61 @@ class Comparison:
         levels = wide.drop(columns="all").rename(columns={name: f"{name} (level)" for name in ("model", *overall)})
         return wide[["all"]].join(overall).join(levels).reset_index()
 
+    def overview(self) -> pd.DataFrame:
+        """A row a model, over all markers, the least energy distance first; `low` and `high` are its interval.
+
+        A point model is listed once, blurred.
+        """
+        names = [name for name in self.ranked("energy_distance") if name + BLURRED not in self._blurred]
+        table = (
+            self.summary("energy_distance").set_index("model").loc[[*names, *self.references], ["all", "low", "high"]]
+        )
+        for score in ("mean_distance", "log_likelihood"):
+            references = [self._ceiling(score).mean(), pd.Series(self._halves.score(score)).mean()]
+            table[score] = [*(self.per_marker(name, score).mean() for name in names), *references]
+        return table.rename(columns={"all": "energy_distance"}).reset_index()
+
     def repeats(self) -> list[str]:
         """A sentence for each model that the tables don't list."""
         return [
             f"{name} gave just the answers of {twin}, so it has no row of its own." for name, twin in self.twins.items()
         ]
 
-    def gaps(self) -> list[str]:
-        """A sentence for each model that left markers out, naming them."""
-        sentences = []
-        for name, keys in self.missing.items():
-            if keys:
-                listed = ", ".join(f"{item} ({marker})" for item, marker in keys[:20])
-                more = f" and {len(keys) - 20:,} more" if len(keys) > 20 else ""
-                sentences.append(f"{name} has no answer for {len(keys):,} markers: item {listed}{more}.")
-        return sentences
+    def warnings(self) -> list[tuple[str, str]]:
+        """A model's name and a sentence, wherever one left something out or is too close to be believed."""
+        return [(name, sentence) for name in self.predictions for sentence in self._warnings(name)]
+
+    def _warnings(self, name: str) -> Iterator[str]:
+        keys, refusals = self.missing[name], self._points[name].get("no_analogy")
+        if name in self.excused or self.blank(name).any():
+            listed = ", ".join(f"{item} ({marker})" for item, marker in keys[:8])
+            listed += f" and {len(keys) - 8:,} more" if len(keys) > 8 else ""
+            cost = _EXCUSED if name in self.excused else _BLANKS
+            yield f"{name} has no answer for {len(keys):,} markers: item {listed}. {cost}"
+        if refusals is not None and (lacking := (refusals.isna() & ~self.blank(name)).sum()):
+            yield (
+                f'{name} gives no chance of "no analogy" for {lacking:,} markers, so it has no no_analogy_r in the '
+                "conditions that they belong to."
+            )
+        if self.beats_ceiling(name):
+            yield (
+                f"{name} beats the noise ceiling: it is closer to these participants than a perfect model of people "
+                "would be. It has probably seen their answers."
+            )
+
+    def beats_ceiling(self, model: str) -> bool:
+        """Whether, on the markers that it answered, a model is better than a perfect one by three standard errors.
+
+        The same participants answer many markers, so a perfect model's luck is shared among them. The margins allow for
+        that. For the energy distance it is a quarter of what the placements would gain as their own model.
+        """
+        people, answered = self.people, ~self.blank(model)
+        limits = {
+            "mean_distance": 0.6 * people.mean_noise,
+            "energy_distance": -0.5 * people.average(people.to_others) / people.counts,
+        }
+        leads = [(limit - self.per_marker(model, score))[answered] for score, limit in limits.items()]
+        return any(len(lead) > 2 and lead.mean() > 3 * lead.std(ddof=1) / np.sqrt(len(lead)) + 1e-9 for lead in leads)
 
     def difference(self, first: str, second: str, score: str) -> pd.DataFrame:
         """The first model's score less the second's, by condition, with its paired interval."""
@@ -225,14 +293,15 @@ class Comparison:
         """Pearson's r over markers between what a model predicts and what people did, by condition.
 
         `distance_r` is the paper's: the model's distance from the human mean against people's. `spread_r` and
-        `no_analogy_r` need a model that predicts those. After the models come half of the people, the ceiling that
-        people's reliability sets, and what the first factor's level alone predicts.
+        `no_analogy_r` need a model that predicts those. Leaving markers out could raise any r, so a condition in
+        which a model left one out has none. After the models come half of the people, the ceiling that people's
+        reliability sets, and what the first factor's level alone predicts.
         """
         rows, people = [], self.people
         for name in self.listed("mean_distance"):
             given = self._points[name].reindex(columns=["spread", "no_analogy"])
             pairs = [
-                (self.per_marker(name, "mean_distance"), people.spread),
+                (np.where(self.blank(name), np.nan, self.per_marker(name, "mean_distance")), people.spread),
                 (given["spread"].to_numpy(), people.spread),
                 (given["no_analogy"].to_numpy(), people.refusal_rate),
             ]
@@ -266,5 +335,6 @@ class Comparison:
         """Every marker with both models' scores, the largest difference first."""
         a, b = self.per_marker(first, score), self.per_marker(second, score)
         apart = np.linalg.norm(self.places(first) - self.places(second), axis=1)
-        table = self.design.assign(first=a, second=b, difference=a - b, apart=apart)
+        blank = self.blank(first) | self.blank(second)
+        table = self.design.assign(first=a, second=b, difference=a - b, apart=np.where(blank, np.nan, apart))
         return table.sort_values("difference", key=abs, ascending=False, kind="stable").reset_index(drop=True)

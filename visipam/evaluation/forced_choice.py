@@ -8,7 +8,7 @@ import pandas as pd
 from visipam.errors import UserError
 from visipam.evaluation.predictions import KEYS, StudyPredictions
 from visipam.study.study import Study
-from visipam.study.tasks import ResponseType
+from visipam.study.tasks import LAPSE, ResponseType
 
 
 def _by_item(study: Study, places: pd.DataFrame, of: Callable[[ResponseType, np.ndarray], np.ndarray]) -> pd.Series:
@@ -38,12 +38,15 @@ def table(study: Study, placements: pd.DataFrame, models: Mapping[str, StudyPred
 
 
 def scores(choices: pd.DataFrame, models: list[str]) -> pd.DataFrame:
-    """From `table`, for each model: `bits` a choice above guessing, and how often people took its `likeliest` place."""
+    """From `table`, for each model: `bits` a choice above guessing, and how often people took its `likeliest` place.
+
+    On an item that a model left blank, it is taken to have chosen wrongly for everyone.
+    """
     counts, offered = choices["answers"] * choices["people"].fillna(0), choices.groupby("item")["x"].transform("size")
     rows = []
     for name in models:
-        own = counts.where(choices[name].notna(), 0)
         top = choices[name] == choices.groupby("item")[name].transform("max")
         top = top / top.groupby(choices["item"]).transform("sum")
-        rows.append((name, (own * np.log2(choices[name] * offered)).sum() / own.sum(), (own * top).sum() / own.sum()))
+        bits = np.log2((choices[name] * offered).fillna(LAPSE))
+        rows.append((name, (counts * bits).sum() / counts.sum(), (counts * top).sum() / counts.sum()))
     return pd.DataFrame(rows, columns=["model", "bits", "likeliest"])

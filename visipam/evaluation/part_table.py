@@ -7,6 +7,7 @@ from visipam.analysis.people import KEYS
 from visipam.evaluation.comparison import Comparison
 
 OUTCOMES = ("same place", "same part, another one", "another part")
+_BLANK = "none"
 
 
 def chosen_parts(comparison: Comparison, model: str) -> pd.DataFrame:
@@ -20,7 +21,8 @@ def chosen_parts(comparison: Comparison, model: str) -> pd.DataFrame:
     )
     markers = comparison.design[KEYS].merge(study.markers[[*KEYS, "part"]])
     markers[["x", "y"]] = comparison.places(model, mode=True)
-    markers = markers.assign(ours=nearest_keypoints(study, markers)).dropna(subset="ours")
+    nearest = nearest_keypoints(study, markers)
+    markers = markers.assign(ours=nearest.mask(comparison.blank(model), _BLANK))[nearest.notna()]
     rows = []
     for item, marker, part, ours in markers[[*KEYS, "part", "ours"]].to_numpy():
         usual = theirs[item, marker]

@@ -14,6 +14,7 @@ import pandas as pd
 
 from visipam import cache, device
 from visipam.analysis import exclusions
+from visipam.analysis.heatmaps import Kernel
 from visipam.errors import UserError
 from visipam.evaluation import folds
 from visipam.evaluation.folds import problems
@@ -23,7 +24,7 @@ from visipam.models.density import Density
 from visipam.models.protocol import Fittable, Model, Prediction, Problem, StoresFits
 from visipam.models.settings import Number, declared
 from visipam.progress import Progress, silent
-from visipam.stimuli.view import Markers, View
+from visipam.stimuli.view import Markers, Source, View
 from visipam.study.study import Study
 
 KEYS = ["item", "marker"]
@@ -36,8 +37,8 @@ _SETTING = "setting "
 class StudyPredictions:
     """`points` has a row a marker: `item`, `marker`, and the predicted `x` and `y`, which for a density is its mean.
 
-    A density adds its top mode (`mode_x`, `mode_y`) and its `spread`; a model that can refuse on every item adds
-    `no_analogy`; and one with `fit` adds the value of each numeric setting in that item's fit.
+    A density adds its top mode (`mode_x`, `mode_y`) and its `spread`; a model that can refuse adds `no_analogy`,
+    which is NaN where it gave none; and one with `fit` adds the value of each numeric setting in that item's fit.
     """
 
     points: pd.DataFrame
@@ -65,6 +66,19 @@ class StudyPredictions:
         x, y = np.concatenate(places).round(3).T
         return keys.loc[keys.index.repeat(DRAWS)].assign(x=x, y=y).reset_index(drop=True)
 
+    @cached_property
+    def draws_by_marker(self) -> dict[Any, np.ndarray]:
+        """The (n, 2) `draws` of each (item, marker) that has any."""
+        places = self.draws[["x", "y"]].to_numpy(float)
+        return {key: places[rows] for key, rows in self.draws.groupby(KEYS).indices.items()}
+
+    def heatmap(self, key: tuple[str, str], kernel: Kernel) -> np.ndarray | None:
+        """Of a marker's density, or of its several draws. A single point has none."""
+        if density := self.densities.get(key):
+            return kernel.of_grid(density.mass, density.box)
+        draws = () if self.given_draws is None else self.draws_by_marker.get(key, ())
+        return kernel.of_points(np.asarray(draws)) if len(draws) > 1 else None
+
 
 def has_shapes(study: Study) -> bool:
     return all(view.shape is not None for view in study.views(study.items.index[0]))
@@ -79,9 +93,17 @@ def without_shapes(study: Study) -> Study:
         source, target = study.views(item)
         return View.of(source.picture), View.of(target.picture)
 
-    digest = cache.digest(study.digest, "pictures only")
+    def more_sources(item: str) -> tuple[Source, ...]:
+        return tuple(
+            Source(View.of(each.view.picture), Markers(each.markers.pixels)) for each in study.more_sources(item)
+        )
+
     return replace(
-        study, digest=digest, views=views, source_markers=lambda item: Markers(study.source_markers(item).pixels)
+        study,
+        digest=cache.digest(study.digest, "pictures only"),
+        views=views,
+        source_markers=lambda item: Markers(study.source_markers(item).pixels),
+        more_sources=more_sources,
     )
 
 
@@ -107,10 +129,10 @@ def predict_with(study: Study, choice: Choice, progress: Progress = silent) -> S
     """A model's answers, with each item's objects held out of any fit.
 
     They are cached on disk by the stimuli, the settings, the weights, the code and the renderer, unless they depend on
-    the responses.
+    the responses, or the model is a user's.
     """
-    learns = choice.card.learns(choice.task)
-    arrays = _answers(study, choice.model, progress) if learns else _cached(study, choice, progress)
+    kept = choice.built_in and not choice.card.learns(choice.task)
+    arrays = _cached(study, choice, progress) if kept else _answers(study, choice.model, progress)
     encoder = choice.encoder if choice.card.needs_encoder(choice.task) else None
     fitted = arrays["learnt"] or (choice.fitted and not arrays["unfitted"])
     return replace(_unpacked(study, arrays), encoder=encoder, fitted=bool(fitted))
@@ -182,10 +204,10 @@ def _packed(study: Study, asked: Sequence[Problem], answers: Sequence[Prediction
         scale = study.to_frame(problem.target, np.ones(2))
         places.append(np.asarray(answer.markers.pixels) * scale)
         densities += [density.scaled(scale) for density in answer.densities or ()]
-        refusals += [] if answer.no_analogy is None else list(answer.no_analogy)
+        refusals += [np.nan] * len(places[-1]) if answer.no_analogy is None else list(answer.no_analogy)
     arrays = {"places": np.concatenate(places), "noted": np.array(any(answer.note for answer in answers))}
     arrays["unfitted"] = np.array(all(answer.fitted is False for answer in answers))
-    arrays["no_analogy"] = np.array(refusals if len(refusals) == len(arrays["places"]) else [])
+    arrays["no_analogy"] = np.array(refusals, float)
     if len(densities) not in (0, len(arrays["places"])):
         raise UserError("A model that gives densities must do so for every marker.")
     if densities:
@@ -206,6 +228,9 @@ def _check(item: str, problem: Problem, answer: Prediction) -> None:
         raise UserError(f"On item {item}, the model did not give one finite x and y for each marker.")
     if any(not np.isclose(each.mass.sum(), 1, atol=1e-3) or each.mass.min() < 0 for each in answer.densities or ()):
         raise UserError(f"On item {item}, the model gave a density that is negative or does not sum to 1.")
+    chances = np.zeros(len(pixels)) if answer.no_analogy is None else np.asarray(answer.no_analogy, float)
+    if chances.shape != (len(pixels),) or ((chances < 0) | (chances > 1)).any():
+        raise UserError(f"On item {item}, the model's no_analogy is not one probability for each marker.")
 
 
 def marker_keys(study: Study) -> pd.DataFrame:
@@ -222,7 +247,7 @@ def _unpacked(study: Study, arrays: cache.Arrays) -> StudyPredictions:
         masses = np.split(arrays["mass"], arrays["grids"].prod(1).cumsum()[:-1])
         rows = zip(points["item"], points["marker"], masses, arrays["grids"], arrays["boxes"].tolist(), strict=True)
         densities = {(item, marker): Density(mass.reshape(grid), tuple(box)) for item, marker, mass, grid, box in rows}
-    if len(arrays["no_analogy"]):
+    if np.isfinite(arrays["no_analogy"]).any():
         points["no_analogy"] = arrays["no_analogy"]
     for name in (key.removeprefix(_SETTING) for key in arrays if key.startswith(_SETTING)):
         points[_SETTING + name if name in _COLUMNS else name] = arrays[_SETTING + name]

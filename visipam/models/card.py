@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import uuid
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, Literal
 
 from visipam import cache
@@ -90,8 +90,8 @@ class Choice:
     def _in_force(self) -> list[tuple[str, Setting, Any]]:
         factory = self.card.factories[self.task]
         defaults = {name: each.default for name, each in inspect.signature(factory).parameters.items()}
-        values = {**defaults, **self.card.fixed, **self.given, **vars(self.model)}
-        return [(name, setting, values[name]) for name, setting in declared(factory).items()]
+        values = {**defaults, **self.card.fixed, **self.given}
+        return [(name, setting, getattr(self.model, name, values[name])) for name, setting in declared(factory).items()]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -101,7 +101,7 @@ class Choice:
     @property
     def fitted(self) -> bool:
         """A model whose settings can change this says so in its own `fitted`."""
-        return bool(vars(self.model).get("fitted", self.task in self.card.fitted))
+        return bool(getattr(self.model, "fitted", self.task in self.card.fitted))
 
     @property
     def name(self) -> str:
@@ -121,17 +121,16 @@ class Choice:
     def encoder(self) -> str | None:
         return next(filter(None, (setting.encoder(value) for _, setting, value in self._in_force)), None)
 
+    @property
+    def built_in(self) -> bool:
+        return bool(made_by(self.card.factories[self.task]).__module__.startswith("visipam."))
+
     def digest(self, progress: Progress = silent) -> str:
-        """A hash of the settings, the weights and the code. It fetches an encoder that is not yet on disk."""
+        """A hash of the settings, the weights and the code. It fetches an encoder that is not yet on disk.
+
+        A user's model may import or read anything, so its hash is never the same twice, and no cache holds for it.
+        """
         content = {name: setting.content(value, progress) for name, setting, value in self._in_force}
-        return cache.digest(self.card.name, self.task, content, _code(made_by(self.card.factories[self.task])))
-
-
-def _code(made_by: Factory) -> object:
-    """For a plug-in, the Python files of its own package, or its one file."""
-    if made_by.__module__.startswith("visipam."):
-        return cache.code_digest(made_by.__module__)
-    folder = file = Path(inspect.getfile(made_by))
-    while (folder.parent / "__init__.py").is_file():
-        folder = folder.parent
-    return [each.read_bytes() for each in (sorted(folder.rglob("*.py")) if folder.is_dir() else [file])]
+        module = made_by(self.card.factories[self.task]).__module__
+        code = cache.code_digest(module) if self.built_in else uuid.uuid4().hex
+        return cache.digest(self.card.name, self.task, content, code)

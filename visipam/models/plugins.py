@@ -37,7 +37,10 @@ def from_path(path: str) -> Card:
 
 
 def _run(file: Path) -> ModuleType:
+    """As when it is run as a script, the file can import the modules beside it."""
     source = file.read_bytes()
+    if (folder := str(file.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
     module = ModuleType(f"plugin_{cache.digest(source)}")
     module.__file__, sys.modules[module.__name__] = str(file), module
     exec(compile(source, file, "exec"), vars(module))

@@ -9,16 +9,17 @@ import numpy as np
 from visipam.models.density import Density
 from visipam.progress import Progress, silent
 from visipam.stimuli.picture import Picture
-from visipam.stimuli.view import Markers, View
+from visipam.stimuli.view import Markers, Source, View
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """All that a model may see: two views, and the markers on the source."""
+    """All that a model may see: two views, the markers on the source, and any further sources with theirs."""
 
     source: View
     target: View
     markers: Markers
+    more_sources: tuple[Source, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

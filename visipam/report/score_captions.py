@@ -1,6 +1,8 @@
 """What the models' scores show, in the same words on the page and on the command line."""
 
-from visipam.evaluation.comparison import Comparison
+import numpy as np
+
+from visipam.evaluation.comparison import HALVES, Comparison
 
 _MEANINGS = {
     "energy_distance": "How far the model's whole density is from people's placements. Lower is better, and 0 is "
@@ -25,6 +27,24 @@ CORRELATIONS = (
     "condition alone may beat any model. spread_r and no_analogy_r set predicted spread and refusals against people's. "
     "The ceiling is the most that the reliability of people's figures allows."
 )
+
+
+def verdict(comparison: Comparison) -> str:
+    """Which model is closest to people, and whether the data tell it from the next."""
+    energy = comparison.overview().set_index("model")["energy_distance"]
+    best, *others = energy.index.drop(list(comparison.references))
+    people = "the simulated participants" if comparison.study.simulated else "people"
+    if not others:
+        halves = (
+            f" Half of them are {energy[HALVES]:.1f} px from the other half." if np.isfinite(energy[HALVES]) else ""
+        )
+        return f"{best} is {energy[best]:.1f} px from {people}, in energy distance, where 0 is perfect.{halves}"
+    lead, low, high = comparison.difference(others[0], best, "energy_distance").loc[0, ["estimate", "low", "high"]]
+    unsure = "" if low > 0 else ", so these data don't tell the two apart"
+    return (
+        f"{best} is closest to {people}, at an energy distance of {energy[best]:.1f} px. It leads {others[0]} by "
+        f"{lead:.1f} px (95% interval {low:.1f} to {high:.1f}){unsure}."
+    )
 
 
 def of_score(comparison: Comparison, score: str) -> str:
