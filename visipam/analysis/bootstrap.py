@@ -11,7 +11,7 @@ RESAMPLES = 1000
 LEVEL = 0.95
 
 
-def _counts(size: int, resamples: int, random: np.random.Generator) -> np.ndarray:
+def counts(size: int, resamples: int, random: np.random.Generator) -> np.ndarray:
     """(resamples, size). Drawing one too few makes up for the bootstrap's too small variance in small samples."""
     return random.multinomial(max(size - 1, 1), np.full(size, 1 / size), resamples).astype(float)
 
@@ -24,12 +24,12 @@ class Bootstrap:
     ) -> None:
         random = np.random.default_rng(seed)
         self._people = people
-        self._participants = _counts(people.placed.shape[1], resamples, random).T  # (P, B)
+        self._participants = counts(people.placed.shape[1], resamples, random).T  # (P, B)
         self._totals = people.placed @ self._participants  # (M, B)
         self._markers = (self._totals > 0).astype(float)
         for objects in (sources, targets):
             names, index = np.unique(np.asarray(objects, str), return_inverse=True)
-            self._markers *= _counts(len(names), resamples, random).T[index]
+            self._markers *= counts(len(names), resamples, random).T[index]
 
     def of_shares(self, values: np.ndarray) -> np.ndarray:
         """(M, P) values of placements to each marker's (M, B) mean in each resample."""

@@ -1,0 +1,88 @@
+"""Does `visipam fit` recover planted values, do its intervals cover them, and does its test hold its level?
+
+Simulated people answer 18 items as a cheap model does, with 10 px of noise, offsets of their own, and 3% of lapses.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from visipam.evaluation.fitting import fit_settings
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support import planted
+
+STUDY = planted.design()
+RANGES = {"right": (5, 45), "down": (5, 45), "stairs": (0.05, 0.95), "sd": (5, 20)}
+
+
+def recovery(names: list[str], people: int, seed: int) -> dict[str, float]:
+    random = np.random.default_rng([seed, 1])
+    truth = {name: random.uniform(*RANGES[name]) for name in names}
+    if "sd" in truth:
+        study, model = planted.answered(STUDY, people, lambda row: {}, seed, truth["sd"], lapses=0), planted.Spreads
+    else:
+        study, model = planted.answered(STUDY, people, lambda row: truth, seed, bias=3), planted.Slides
+    fit = fit_settings(study, study.responses, planted.choice(model), names)
+    return _against(fit.parameters, list(truth.values())) | {"runs": len(fit.tried)}
+
+
+def groups(name: str, by: str, effect: float, people: int, seed: int) -> dict[str, float]:
+    """The second level scatters twice as widely as the first, whether or not its setting differs."""
+    first, second = STUDY.levels(by)
+    usual = np.random.default_rng([seed, 1]).uniform(RANGES[name][0], RANGES[name][1] - effect)
+    truth = {first: usual, second: usual + effect}
+    study = planted.answered(
+        STUDY,
+        people,
+        lambda row: {name: truth[getattr(row, by)]},
+        seed,
+        lambda rows: 8 + 8 * (rows[by] == second),
+        bias=3,
+    )
+    fit = fit_settings(study, study.responses, planted.choice(), [name], by)
+    return _against(fit.levels, list(truth.values())) | {
+        "runs": len(fit.tried),
+        "p < .05": fit.differences["p"][0] < 0.05,
+    }
+
+
+def individuals(sd: float, people: int, seed: int) -> dict[str, float]:
+    truth = np.random.default_rng([seed, 1]).normal(25, sd, people)
+    study = planted.answered(STUDY, people, lambda row: {"right": truth[row.number]}, seed)
+    fit = fit_settings(study, study.responses, planted.choice(), ["right"], "participant")
+    own = truth[fit.levels["level"].str[1:].astype(int)]
+    return _against(fit.levels, own) | {
+        "runs": len(fit.tried),
+        "unshrunk error": np.abs(fit.levels["own"] - own).mean(),
+    }
+
+
+def _against(table: pd.DataFrame, truth: object) -> dict[str, float]:
+    errors = table["estimate"] - np.asarray(truth)
+    covered = (table["low"] <= truth) & (table["high"] >= truth)
+    return {"bias": errors.mean(), "error": errors.abs().mean(), "coverage": covered.mean()}
+
+
+DESIGNS = {
+    "a shift, 6 people": lambda seed: recovery(["right"], 6, seed),
+    "a shift, 20 people": lambda seed: recovery(["right"], 20, seed),
+    "two shifts, 20 people": lambda seed: recovery(["right", "down"], 20, seed),
+    "jumps, 20 people": lambda seed: recovery(["stairs"], 20, seed),
+    "a density's SD, 20 people": lambda seed: recovery(["sd"], 20, seed),
+    "two groups of 10, the same shift": lambda seed: groups("right", "age", 0, 20, seed),
+    "two groups of 10, 6 px apart": lambda seed: groups("right", "age", 6, 20, seed),
+    "two groups of 10, the same jumps": lambda seed: groups("stairs", "age", 0, 20, seed),
+    "two conditions, the same shift": lambda seed: groups("right", "cue", 0, 20, seed),
+    "20 people, whose shifts have an SD of 3 px": lambda seed: individuals(3, 20, seed),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=200)
+    count = parser.parse_args().studies
+    rows = {name: pd.DataFrame(map(run, range(count))).mean() for name, run in DESIGNS.items()}
+    print(pd.DataFrame(rows).T.round(3).to_string(na_rep=""))

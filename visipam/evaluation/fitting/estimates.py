@@ -1,0 +1,104 @@
+"""From a model's losses at the values that were tried, to estimates, intervals and tests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from visipam.analysis.bootstrap import LEVEL
+from visipam.evaluation.fitting.search import Axis
+
+_TIE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Minima:
+    """(1 + B, D): where the loss is least, for the data and for each of B resamples of its `parts`.
+
+    All that is known of a minimum is that it lies from `low` to `high`: the loss may be flat, or the values tried far
+    apart.
+    """
+
+    best: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    parts: int
+
+    @property
+    def interval(self) -> np.ndarray:
+        """(2, D). The percentiles are widened for a small sample, as t is wider than z (Hesterberg, 2015)."""
+        tail = special.ndtr(special.stdtrit(max(self.parts - 1, 1), (1 - LEVEL) / 2))
+        low, high = np.quantile(self.low[1:], tail, axis=0), np.quantile(self.high[1:], 1 - tail, axis=0)
+        return np.array([np.minimum(low, self.low[0]), np.maximum(high, self.high[0])])
+
+    def draws(self, random: np.random.Generator) -> np.ndarray:
+        """(B, D): for each resample, a value between its bounds."""
+        return self.low[1:] + random.random(self.low[1:].shape) * (self.high - self.low)[1:]
+
+
+def tied(totals: np.ndarray) -> np.ndarray:
+    """Which of each row's losses are its least."""
+    least = totals.min(1, keepdims=True)
+    return np.asarray(totals <= least + _TIE * np.abs(least))
+
+
+def minima(axes: Sequence[Axis], tried: np.ndarray, totals: np.ndarray, slack: np.ndarray, parts: int) -> Minima:
+    """From the (1 + B, K) losses at the (K, D) values `tried`. A tie goes to the earlier.
+
+    Between its neighbours, a minimum is put at the vertex of the parabola through the three. `slack` (D,) widens it.
+    """
+    ties, rows = tied(totals), np.arange(len(totals))
+    winner, found = ties.argmax(1), []
+    for axis, each in enumerate(axes):
+        values, (left, right) = tried[:, axis], _neighbours(tried, axis)
+        here, sides = values[winner], (left[winner], right[winner])
+        (a, b), (rise_a, rise_b) = [values[s] - here for s in sides], [totals[rows, s] - totals.min(1) for s in sides]
+        curved = (a < 0) & (b > 0) & (rise_a > 0) & (rise_b > 0) & (not each.setting.whole)
+        step = (rise_a * b**2 - rise_b * a**2) / np.where(curved, 2 * (rise_a * b - rise_b * a), 1)
+        best = np.where(curved, here + step, here)
+        low, high = np.where(curved, best, here + a / 2), np.where(curved, best, here + b / 2)
+        flat = (ties & (values != here[:, None])).any(1)  # a plateau may reach almost to the next value tried
+        low = np.where(flat, np.where(ties, values[left], np.inf).min(1), low) - slack[axis]
+        high = np.where(flat, np.where(ties, values[right], -np.inf).max(1), high) + slack[axis]
+        found.append(np.clip([np.where(flat, here, best), low, high], each.setting.low, each.setting.high))
+    best, low, high = np.stack(found, -1)
+    return Minima(best, low, high, parts)
+
+
+def _neighbours(tried: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
+    """(K,) each: the nearest row below and above that differs in this setting alone, or else the row itself."""
+    others, gaps = np.delete(tried, axis, 1), tried[:, axis] - tried[:, axis, None]
+    in_line = (others == others[:, None]).all(2)
+    apart = (np.where(in_line & (side * gaps > 0), side * gaps, np.inf) for side in (-1, 1))
+    left, right = (np.where(np.isfinite(each).any(1), each.argmin(1), np.arange(len(tried))) for each in apart)
+    return left, right
+
+
+def difference(estimates: np.ndarray, draws: np.ndarray, df: float) -> dict[str, float]:
+    """Wald's test that a setting is the same at all L levels, from their (L,) estimates and (L, B) resampled ones.
+
+    Two levels also get the second's estimate less the first's, with its interval.
+    """
+    gaps, covariance = estimates[1:] - estimates[0], np.atleast_2d(np.cov(draws[1:] - draws[0]))
+    df2 = max(df - len(gaps) + 1, 1)  # as for Hotelling's T²
+    statistic = gaps @ np.linalg.pinv(covariance) @ gaps / len(gaps) * df2 / df
+    found = {"F": statistic, "df1": len(gaps), "df2": df2, "p": special.fdtrc(len(gaps), df2, statistic)}
+    if len(gaps) > 1:
+        return found
+    margin = special.stdtrit(df, (1 + LEVEL) / 2) * np.sqrt(covariance[0, 0])
+    return {"difference": gaps[0], "low": gaps[0] - margin, "high": gaps[0] + margin} | found
+
+
+def shrunk(own: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """People's `own` estimates, drawn towards their mean by as much as noise accounts for their differences.
+
+    Also the half-widths of their intervals (Morris, 1983), and the SD between people (DerSimonian and Laird, 1986).
+    """
+    count, weights = len(own), 1 / variances
+    excess = weights @ (own - np.average(own, weights=weights)) ** 2 - (count - 1)
+    between = max(excess / (weights.sum() - weights @ weights / weights.sum()), 0)
+    weights = 1 / (variances + between)
+    mean, pull = np.average(own, weights=weights), variances * weights * (count - 3) / (count - 1)
+    spread = variances * (1 - pull) + pull**2 * (1 / weights.sum() + 2 / (count - 3) * (own - mean) ** 2)
+    return own + pull * (mean - own), special.ndtri((1 + LEVEL) / 2) * np.sqrt(spread), float(np.sqrt(between))
