@@ -84,5 +84,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=200)
     count = parser.parse_args().studies
-    rows = {name: pd.DataFrame(map(run, range(count))).mean() for name, run in DESIGNS.items()}
-    print(pd.DataFrame(rows).T.round(3).to_string(na_rep=""))
+    for name, run in DESIGNS.items():
+        print(name, pd.DataFrame(map(run, range(count))).mean().round(3).to_dict(), flush=True)

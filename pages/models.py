@@ -1,6 +1,6 @@
 import streamlit as st
 
-from visipam.ui.models import explanations, photo_table, sections, tangrams
+from visipam.ui.models import explanations, fitting, photo_table, sections, tangrams
 from visipam.ui.session import session
 from visipam.ui.widgets import bound, studies
 
@@ -8,6 +8,7 @@ SECTIONS = {
     "Closest to people": sections.show_ranking,
     "Two models": sections.show_two_models,
     "Part to part": sections.show_parts,
+    "Fit": fitting.show,
     "Sweeps": sections.show_sweep,
     "Layers": sections.show_layers,
     "Why it works": explanations.show,

@@ -1,6 +1,7 @@
 """Fair comparisons: blurred point models, half of the people, and no row twice."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,10 @@ from support.simulated import analysed, designed, trials
 
 from visipam.analysis import blur, exclusions, exports
 from visipam.analysis.blur import BLURRED
-from visipam.analysis.heatmaps import Kernel
+from visipam.evaluation import given as given_file
 from visipam.evaluation.comparison import CEILING, CONDITION, HALVES, SCORES, Comparison
 from visipam.evaluation.predictions import StudyPredictions
 from visipam.plots import models as plots
-from visipam.plots.items import item_sheet
 from visipam.plots.print_figure import print_figure
 from visipam.study.study import Factor
 from visipam.study.tasks.choice import Choice
@@ -135,7 +135,7 @@ def merits(comparison):
 @settings(max_examples=12)
 @given(st.integers(0, 2**32 - 1), st.sampled_from([1, 6]), st.booleans())
 def test_no_omission_raises_any_score(seed, draws, the_worst):
-    """The model's answers range from right to far outside the frame."""
+    """The model's answers range from right to far outside the frame. Rows are left out, or left blank."""
     random = np.random.default_rng(seed)
     offers = [{"name": "A", "x": 100.0, "y": 150.0}, {"name": "B", "x": 200.0, "y": 150.0}]
     study = designed([Factor("cue", ("easy", "hard"))])
@@ -145,15 +145,22 @@ def test_no_omission_raises_any_score(seed, draws, the_worst):
     errors = random.choice([3, 60, 600], len(study.markers))
     table = study.markers[["item", "marker", "x", "y"]].loc[study.markers.index.repeat(draws)].reset_index(drop=True)
     table[["x", "y"]] += random.normal(0, errors.repeat(draws)[:, None], (len(table), 2))
-    points = table.groupby(["item", "marker"], as_index=False).mean()
-    points[["spread", "no_analogy"]] = random.random((len(points), 2))
-    kept = points["item"][(errors.argsort() if the_worst else random.permutation(8))[: random.integers(1, 8)]]
+    if draws > 1:
+        table[["x", "y"]] = table[["x", "y"]].to_numpy().clip(0, study.frame)
+    table["no_analogy"] = random.random(len(table))
+    order = np.hypot(table["x"] - 100, table["y"] - 150).argsort() if the_worst else random.permutation(len(table))
+    omitted = table.index.isin(order[random.integers(1, len(table)) :])
+    if draws == 1 and seed % 2:
+        partial = table[~omitted]
+    else:
+        partial = table.assign(x=table["x"].mask(omitted), y=table["y"].mask(omitted))
 
-    def scored(items):
-        answers = StudyPredictions(points[points["item"].isin(items)], given_draws=table[table["item"].isin(items)])
+    def scored(rows):
+        with mock.patch("visipam.study.responses.frames.check"):
+            answers = given_file.read_models(study, rows.to_csv(index=False).encode(), "mine.csv")[""]
         return merits(Comparison(analysis.study, analysis.responses, {"mine": answers}))
 
-    whole, partial = scored(points["item"]), scored(kept)
+    whole, partial = scored(table), scored(partial)
     assert len(partial) >= 14 and all(merit <= whole[key] + 1e-9 for key, merit in partial.items())
 
 
@@ -175,12 +182,3 @@ def test_predictions_that_have_seen_the_answers_get_a_warning_and_the_true_model
         "right": at(100.0),
     }
     assert [name for name, words in compared(models).warnings() if "noise ceiling" in words] == ["means", "placements"]
-
-
-def test_given_draws_get_a_heatmap_on_their_item(comparison):
-    draws = at(300.0).points.loc[[0, 0]].assign(y=[60.0, 61.0])
-    models = {"draws": StudyPredictions(at(300.0).points, given_draws=draws), "point": at(100.0)}
-    ((_, _, panel),) = item_sheet(comparison.study, "i0", models).rows
-    heat = models["draws"].heatmap(("i0", "red"), Kernel.default(STUDY.frame))
-    assert panel.title == "draws" and panel.shades
-    assert np.multiply(np.unravel_index(heat.argmax(), heat.shape), 2.5) == approx((60, 300), abs=3)

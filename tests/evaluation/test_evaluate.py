@@ -11,6 +11,10 @@ from visipam.evaluation.predictions import StudyPredictions
 
 KEYS = ["item", "marker"]
 PLUGIN = """
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+from visipam.models.settings import Number
 import numpy as np
 from visipam.models.density import Density
 from visipam.models.protocol import Prediction
@@ -24,6 +28,14 @@ class Middle:
             density = Density(np.full((4, 4), 1 / 16), (width / 4, height / 4, width * 3 / 4, height * 3 / 4))
             answers.append(Prediction(Markers(np.tile(density.mean, (count, 1))), [density] * count))
         return answers
+
+@dataclass(slots=True)
+class Reads:
+    gain: Annotated[float, Number("Gain", "", 0, 5)] = 1
+
+    def predict(self, problems, progress=None):
+        shift = self.gain * float(Path(__file__).with_name("shift.txt").read_text())
+        return [Prediction(Markers(each.markers.pixels + shift)) for each in problems]
 
 class Lost:
     def predict(self, problems, progress=None):
@@ -76,18 +88,34 @@ def test_a_researchers_class_gets_the_same_scores_as_its_samples(cli, demo, plug
     assert again["energy_distance"] == pytest.approx(direct["energy_distance"])
 
 
-def test_a_partial_model_is_compared_on_shared_markers_and_its_gaps_are_named(cli, means, tmp_path):
-    left_out = means["item"].iloc[0]
-    rest = means[means["item"] != left_out]
-    rest.to_csv(tmp_path / "part.csv", index=False)
+def test_a_blank_costs_the_worst_guess_and_is_named_and_moves_no_other_models_score(cli, demo, means, tmp_path):
+    blank = means["item"] == means["item"].iloc[0]
+    means[~blank].to_csv(tmp_path / "part.csv", index=False)
     result = cli("evaluate", "demo", "--predictions", tmp_path / "part.csv", "--model", "same-pixel", "--json")
     alone = cli("evaluate", "demo", "--model", "same-pixel", "--json").json
-    assert result.json["markers"] == len(rest) < alone["markers"]
-    assert f"item {left_out} (red)" in result.err
-    shared = result.json["models"]["same-pixel"]
-    assert shared["mean_distance"]["all"] != alone["mean_distance"]["all"]
-    estimate, low, high = shared["first_minus_this"]["mean_distance"]["all"]
-    assert low < estimate < high < 0
+    places = means.loc[blank, ["x", "y"]].to_numpy()
+    worst = np.linalg.norm(np.maximum(places, np.subtract(demo.frame, places)), axis=1)
+    assert result.json["mean_distance"]["all"] == pytest.approx(worst.sum() / len(means))
+    assert f"item {means['item'].iloc[0]} (red)" in result.err and "noise ceiling" in result.err
+    assert result.json["models"]["same-pixel"]["mean_distance"] == alone["mean_distance"]
+
+
+def test_the_text_leads_with_the_closest_model_and_is_short(cli):
+    arguments = "evaluate", "demo", "--model", "same-pixel", "--model", "bounding-box"
+    short, scores = cli(*arguments).out, cli(*arguments, "--json").json["models"]
+    best = min(
+        ("same-pixel, blurred", "bounding-box, blurred"), key=lambda name: scores[name]["energy_distance"]["all"]
+    )
+    assert short.startswith(f"{best} is closest to the simulated participants") and len(short.splitlines()) < 15
+    assert "distance_r" in cli(*arguments, "--details").out
+
+
+def test_a_slotted_model_is_scored_afresh_when_a_file_that_it_reads_has_changed(cli, plugin, tmp_path):
+    scores = []
+    for shift in ("0", "40"):
+        (tmp_path / "shift.txt").write_text(shift)
+        scores.append(cli("evaluate", "demo", "--model", f"{plugin}:Reads", "--set", "gain=2", "--json").json)
+    assert scores[0]["model"].endswith("Gain 2") and scores[0]["mean_distance"] != scores[1]["mean_distance"]
 
 
 @pytest.mark.parametrize(
@@ -151,3 +179,15 @@ def test_every_model_that_needs_no_download_answers_every_marker(demo):
         points = predictions.predict_study(demo, name).points
         assert points[KEYS].equals(demo.markers[KEYS].reset_index(drop=True))
         assert np.isfinite(points[["x", "y"]]).all(axis=None)
+
+
+def test_written_files_carry_no_analogy_and_blank_draws(cli, means, tmp_path):
+    draws = pd.concat([means.assign(x=means["x"] + shift) for shift in (-9, 9)], ignore_index=True)
+    draws["no_analogy"] = np.tile(np.linspace(0, 0.5, len(means)), 2)
+    pd.concat([draws, means.loc[[0], KEYS]]).to_csv(tmp_path / "mine.csv", index=False)
+    first = cli("evaluate", "demo", "--predictions", tmp_path / "mine.csv", "--out", tmp_path / "out", "--json")
+    assert "blank draws for 1 markers" in first.err
+    assert pd.read_csv(tmp_path / "out/predictions.csv")["no_analogy"].max() == 0.5
+    again = cli("evaluate", "demo", "--predictions", tmp_path / "out/samples.csv", "--json").json
+    for score in ("energy_distance", "no_analogy_r"):
+        assert again[score] == pytest.approx(first.json[score])

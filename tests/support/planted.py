@@ -40,6 +40,16 @@ class Slides:
 
 
 @dataclass
+class Plain:
+    """It never looks at the pictures."""
+
+    right: Annotated[float, Number("Right", "", 0, 50)] = 0
+
+    def predict(self, problems, progress=None):
+        return [Prediction(Markers(each.markers.pixels + np.array([self.right, 0]))) for each in problems]
+
+
+@dataclass
 class Spreads:
     sd: Annotated[float, Number("SD", "", 2, 40)] = 5
 

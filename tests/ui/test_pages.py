@@ -33,7 +33,7 @@ def test_models_shows_the_commands_scores_and_takes_an_upload(page, app_url, cli
     file = {"name": "*mine*.csv", "mimeType": "text/csv", "buffer": means[2:].to_csv(index=False).encode()}
     page.locator("input[type=file]").set_input_files(file)
     expect(page.get_by_text("*mine*.csv (uploaded) has no answer for 2 markers")).to_be_visible()
-    expect(page.get_by_text("Scored on the 126 markers")).to_be_visible()
+    expect(page.get_by_text("Scored on 128 markers")).to_be_visible()
 
 
 def test_models_compares_two_tells_parts_and_sweeps(page, app_url):
@@ -46,6 +46,17 @@ def test_models_compares_two_tells_parts_and_sweeps(page, app_url):
     expect(page.locator(".js-plotly-plot")).to_be_visible()
     assert downloaded(page, "sweep")["alpha"].nunique() == 7
     expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def test_a_fit_on_models_is_the_commands_and_joins_the_comparison(page, app_url, cli):
+    fitted = cli("fit", "demo", "--model", "visipam-2023", "--free", "alpha", "--json").json
+    page.goto(f"{app_url}/models?{BASELINES}&view=Fit")
+    page.get_by_text("Run the fit").click()
+    expect(page.get_by_text("It has joined the other tabs")).to_be_visible()
+    assert downloaded(page, "fit").loc[0, "high"] == pytest.approx(fitted["parameters"]["alpha"]["high"])
+    page.get_by_role("tab", name="Closest to people").click()
+    table = downloaded(page, "energy_distance").set_index("model")
+    assert table.loc["visipam-2023 (fitted: alpha)", "all"] == pytest.approx(fitted["energy_distance"]["all"])
 
 
 @pytest.mark.parametrize("name", ["statistics", "items", "studio"])

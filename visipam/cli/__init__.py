@@ -10,7 +10,20 @@ import typer
 from visipam.cli.model_options import with_options
 from visipam.errors import UserError
 
-COMMANDS = ("app", "stats", "evaluate", "explain", "questions", "map", "match", "render", "smerf", "study", "collect")
+COMMANDS = (
+    "app",
+    "stats",
+    "evaluate",
+    "fit",
+    "explain",
+    "questions",
+    "map",
+    "match",
+    "render",
+    "smerf",
+    "study",
+    "collect",
+)
 GROUPS = {
     "benchmark": ("Score the models on labelled shapes, photos or tangrams.", ("shapes", "photos", "tangrams")),
     "train": ("Train an encoder or a rival, or fit a model.", ("dgcnn", "ssmn", "bearings", "body-map", "dense")),

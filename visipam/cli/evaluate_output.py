@@ -113,9 +113,12 @@ def write(folder: Path, answers: StudyPredictions, inputs: list[Path | None]) ->
     """The files that `--predictions` reads. `inputs` are files that must not be overwritten."""
     dense = len(answers.draws) > len(answers.points)
     points = answers.points.filter([*KEYS, "x", "y", "no_analogy"])
+    samples = answers.draws.merge(points.drop(columns=["x", "y"]), on=KEYS)
+    if blanks := [key for key, count in answers.blanks.items() for _ in range(count)]:
+        samples, dense = pd.concat([samples, pd.DataFrame(blanks, columns=KEYS)]), True
     contents = {
         folder / "predictions.csv": points,
-        folder / "samples.csv": answers.draws.merge(points.drop(columns=["x", "y"]), on=KEYS) if dense else None,
+        folder / "samples.csv": samples if dense else None,
         folder / "details.csv": answers.points if answers.points.shape != points.shape else None,
     }
     if any(given and file.exists() and file.samefile(given) for given in inputs for file in contents):

@@ -1,7 +1,7 @@
 """Several models scored against the same people, on the same markers."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -58,6 +58,7 @@ class Comparison:
         self._points = {
             name: each.points.set_index(KEYS).reindex(self.people.keys) for name, each in predictions.items()
         }
+        self._blank = {name: each.blank_shares(self.people.keys) for name, each in predictions.items()}
         self._shares: dict[str, dict[str, np.ndarray]] = {}
         self._tables: dict[str, pd.DataFrame] = {}
         self.twins: dict[str, str] = {}
@@ -72,11 +73,12 @@ class Comparison:
         self._point_models = [name for name, draws in drawn.items() if max(map(len, draws)) == 1]
 
     def _alike(self, name: str, other: str, draws: list[np.ndarray], others: list[np.ndarray]) -> bool:
-        return self._points[name].equals(self._points[other]) and all(map(np.array_equal, draws, others))
+        same = self._points[name].equals(self._points[other]) and np.array_equal(self._blank[name], self._blank[other])
+        return same and all(map(np.array_equal, draws, others))
 
     def blank(self, model: str) -> np.ndarray:
-        """(M,): the markers that a model left without an answer."""
-        return self._points[self.original(model)]["x"].isna().to_numpy()
+        """(M,): the markers that a model left blank, in whole or in some of their draws."""
+        return self._blank[self.original(model)] > 0
 
     def _score_placements(self, name: str, draws: list[np.ndarray]) -> dict[str, np.ndarray]:
         if given := self.predictions[name].densities:
@@ -84,11 +86,13 @@ class Comparison:
             bits = self.likelihood.of_densities(self.people, densities)
         else:
             bits = self.likelihood.of_draws(self.people, draws)
-        energy, blank = scores.energy_shares(self.people, draws), self.blank(name)
-        worse = blank | (self.people.average(energy) > self.people.average(self._worst_energy))
+        energy, blank = scores.energy_shares(self.people, draws), self._blank[name][:, None]
+        worse = self.people.average(energy) > self.people.average(self._worst_energy)
         return {
-            "energy_distance": np.where(worse[:, None], self._worst_energy, energy),
-            "log_likelihood": np.where(blank[:, None], np.log2(scores.LAPSE) * self.people.placed, bits),
+            "energy_distance": np.where(
+                worse[:, None], self._worst_energy, (1 - blank) * energy + blank * self._worst_energy
+            ),
+            "log_likelihood": (1 - blank) * bits + blank * np.log2(scores.LAPSE) * self.people.placed,
         }
 
     @cached_property
@@ -154,9 +158,13 @@ class Comparison:
         return design.level_words(factor, level) if self.study.poses else level
 
     def places(self, model: str, mode: bool = False) -> np.ndarray:
-        """(M, 2): a model's points or means, or its top modes. A blank counts as the worst guess."""
+        """(M, 2): a model's points or means, or its top modes. A blank counts as the worst guess.
+
+        So does the top mode of draws of which some are blank, since those could have put it anywhere.
+        """
         points = self._points[self.original(model)]
         places = points[["mode_x", "mode_y"] if mode and "mode_x" in points else ["x", "y"]].to_numpy(float)
+        places = np.where(mode & self.blank(model)[:, None], np.nan, places)
         return blanks.at_worst(places, self.people.means, self.study.frame)
 
     def _of_placements(self, model: str) -> dict[str, np.ndarray]:
@@ -165,12 +173,20 @@ class Comparison:
     def per_marker(self, model: str, score: str) -> np.ndarray:
         if score in self._of_placements(model):
             return self.people.average(self._of_placements(model)[score])
-        return np.linalg.norm(self.places(model, score == "mode_distance") - self.people.means, axis=1)
+        return self._distance(model, score, lambda places: np.linalg.norm(places - self.people.means, axis=1))
 
     def _resampled(self, model: str, score: str) -> np.ndarray:
         if score in self._of_placements(model):
             return self._bootstrap.of_shares(self._of_placements(model)[score])
-        return self._bootstrap.from_mean(self.places(model, score == "mode_distance"))
+        return self._distance(model, score, self._bootstrap.from_mean)
+
+    def _distance(self, model: str, score: str, of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """What `of` makes of a model's (M, 2) places, and for its share of blank draws, of the worst guesses."""
+        own, blank = of(self.places(model, score == "mode_distance")), self._blank[self.original(model)]
+        if not blank.any():
+            return own
+        worst = of(blanks.at_worst(np.full((len(blank), 2), np.nan), self.people.means, self.study.frame))
+        return np.asarray((own.T + blank * (worst - own).T).T)
 
     @cached_property
     def _halves(self) -> halves.Halves:
@@ -252,11 +268,13 @@ class Comparison:
 
     def _warnings(self, name: str) -> Iterator[str]:
         keys, refusals = self.missing[name], self._points[name].get("no_analogy")
-        if name in self.excused or self.blank(name).any():
+        if name in self.excused or (self._blank[name] == 1).any():
             listed = ", ".join(f"{item} ({marker})" for item, marker in keys[:8])
             listed += f" and {len(keys) - 8:,} more" if len(keys) > 8 else ""
             cost = _EXCUSED if name in self.excused else _BLANKS
             yield f"{name} has no answer for {len(keys):,} markers: item {listed}. {cost}"
+        if partly := (self.blank(name) & (self._blank[name] < 1)).sum():
+            yield f"{name} has blank draws for {partly:,} markers. {_BLANKS} Those markers' top modes count as blank."
         if refusals is not None and (lacking := (refusals.isna() & ~self.blank(name)).sum()):
             yield (
                 f'{name} gives no chance of "no analogy" for {lacking:,} markers, so it has no no_analogy_r in the '
@@ -300,6 +318,7 @@ class Comparison:
         rows, people = [], self.people
         for name in self.listed("mean_distance"):
             given = self._points[name].reindex(columns=["spread", "no_analogy"])
+            given.loc[self.blank(name)] = np.nan
             pairs = [
                 (np.where(self.blank(name), np.nan, self.per_marker(name, "mean_distance")), people.spread),
                 (given["spread"].to_numpy(), people.spread),

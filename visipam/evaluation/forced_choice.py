@@ -25,7 +25,10 @@ def shares(study: Study, places: pd.DataFrame) -> pd.Series:
 
 
 def probabilities(study: Study, predictions: StudyPredictions) -> pd.Series:
-    return _by_item(study, predictions.draws, lambda kind, draws: kind.chances(draws))
+    """An item's sum to less than 1 by the share of its draws that are blank."""
+    chances, offers = _by_item(study, predictions.draws, lambda kind, draws: kind.chances(draws)), study.choices
+    blank = predictions.blank_shares(zip(offers["item"], offers["marker"], strict=True))
+    return (1 - blank) * chances + blank * LAPSE / offers.groupby("item")["x"].transform("size")
 
 
 def table(study: Study, placements: pd.DataFrame, models: Mapping[str, StudyPredictions]) -> pd.DataFrame:
@@ -40,13 +43,16 @@ def table(study: Study, placements: pd.DataFrame, models: Mapping[str, StudyPred
 def scores(choices: pd.DataFrame, models: list[str]) -> pd.DataFrame:
     """From `table`, for each model: `bits` a choice above guessing, and how often people took its `likeliest` place.
 
-    On an item that a model left blank, it is taken to have chosen wrongly for everyone.
+    On an item that a model left blank, it is taken to have chosen wrongly for everyone. So it is if its blank draws
+    were enough to change its likeliest place.
     """
     counts, offered = choices["answers"] * choices["people"].fillna(0), choices.groupby("item")["x"].transform("size")
     rows = []
     for name in models:
         top = choices[name] == choices.groupby("item")[name].transform("max")
-        top = top / top.groupby(choices["item"]).transform("sum")
+        own = choices.groupby("item")[name]
+        lead, blank = own.transform(lambda each: -np.diff(np.sort(each)[:-3:-1])[0]), 1 - own.transform("sum")
+        top = (top / top.groupby(choices["item"]).transform("sum")).where((blank < 1e-9) | (lead > blank + 1e-9), 0)
         bits = np.log2((choices[name] * offered).fillna(LAPSE))
         rows.append((name, (counts * bits).sum() / counts.sum(), (counts * top).sum() / counts.sum()))
     return pd.DataFrame(rows, columns=["model", "bits", "likeliest"])

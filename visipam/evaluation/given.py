@@ -39,35 +39,39 @@ def read_files(
 def read_models(study: Study, source: Path | bytes, name: str) -> dict[str, StudyPredictions]:
     """By the `model` column, or under "" if there is none.
 
-    Several rows for one marker are draws from a density. An empty x and y is no answer.
+    Several rows for one marker are draws from a density. An empty x and y is no answer, which `Comparison` charges.
     """
     numeric = ["x", "y", "no_analogy"]
     table = tables.read_table(
-        source, name, required=[*KEYS, "x", "y"], optional=["model"], numeric=numeric, may_be_empty=["x", "y"]
+        source, name, required=[*KEYS, "x", "y"], optional=["model"], numeric=numeric, may_be_empty=numeric
     )
     table = with_known_ids(study, table, name)
     tables.refuse(name, table["x"].isna() != table["y"].isna(), "only one of x and y is given")
-    table = table[table["x"].notna() & (table[["x", "y"]].round(3) != NO_ANSWER).any(axis=1)]
-    if table.empty:
-        raise UserError(f"{name} has no x and y in any row.")
+    table.loc[(table[["x", "y"]].round(3) == NO_ANSWER).all(axis=1), ["x", "y"]] = np.nan
     models = table["model"].fillna("").str.strip() if "model" in table else pd.Series("", table.index)
     tables.refuse(name, (models == "") & (models != "").any(), "the model is not named")
     return {str(model): _summarised(study, rows, name) for model, rows in table.groupby(models, sort=False)}
 
 
-def _summarised(study: Study, table: pd.DataFrame, name: str) -> StudyPredictions:
+def _summarised(study: Study, rows: pd.DataFrame, name: str) -> StudyPredictions:
+    if (table := rows[rows["x"].notna()]).empty:
+        model = f" of {rows['model'].iloc[0]}" if "model" in rows and rows["model"].notna().any() else ""
+        raise UserError(f"{name} has no x and y in any row{model}.")
     frames.check(study, table, name, may_stray=MAY_STRAY)
     grouped = table.groupby(KEYS, sort=False)
     tables.refuse(name, grouped.cumcount() >= MAX_DRAWS, f"more than {MAX_DRAWS:,} draws for one marker, the limit")
     points = grouped[["x", "y"]].mean()
-    if "no_analogy" in table and table["no_analogy"].notna().any():
-        tables.refuse(name, ~table["no_analogy"].between(0, 1), "no_analogy must be a probability from 0 to 1")
-        points["no_analogy"] = grouped["no_analogy"].mean()
+    if "no_analogy" in rows and rows["no_analogy"].notna().any():
+        tables.refuse(name, ~rows["no_analogy"].fillna(0).between(0, 1), "no_analogy must be a probability from 0 to 1")
+        points["no_analogy"] = rows.groupby(KEYS)["no_analogy"].mean()
     if len(points) < len(table):
         bandwidth = MODE_BANDWIDTH * max(study.frame)
-        summaries = [_mode_and_spread(rows[["x", "y"]].to_numpy(), bandwidth) for _, rows in grouped]
+        summaries = [_mode_and_spread(own[["x", "y"]].to_numpy(), bandwidth) for _, own in grouped]
         points[["mode_x", "mode_y", "spread"]] = summaries
-    return StudyPredictions(points.reset_index(), given_draws=table[[*KEYS, "x", "y"]].reset_index(drop=True))
+    blanks = rows.loc[rows["x"].isna(), KEYS].value_counts().to_dict()
+    return StudyPredictions(
+        points.reset_index(), given_draws=table[[*KEYS, "x", "y"]].reset_index(drop=True), blanks=blanks
+    )
 
 
 def _mode_and_spread(draws: np.ndarray, bandwidth: float) -> tuple[float, float, float]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -47,6 +47,8 @@ class StudyPredictions:
     encoder: str | None = None
     fitted: bool = False
     """Whether the weights that gave these answers came from people's. That may depend on the kind of stimuli."""
+    blanks: Mapping[Any, int] = field(default_factory=dict)
+    """By (item, marker): how many rows beside the `given_draws` were left blank."""
 
     def label(self, name: str) -> str:
         return fitted_label(name, self.fitted)
@@ -71,6 +73,11 @@ class StudyPredictions:
         """The (n, 2) `draws` of each (item, marker) that has any."""
         places = self.draws[["x", "y"]].to_numpy(float)
         return {key: places[rows] for key, rows in self.draws.groupby(KEYS).indices.items()}
+
+    def blank_shares(self, keys: Iterable[Any]) -> np.ndarray:
+        """For each (item, marker), the share of its answer that is blank: 1 where there is none."""
+        counts = [(self.blanks.get(key, 0), len(self.draws_by_marker.get(key, ()))) for key in keys]
+        return np.array([blank / (blank + drawn) if drawn else 1.0 for blank, drawn in counts])
 
     def heatmap(self, key: tuple[str, str], kernel: Kernel) -> np.ndarray | None:
         """Of a marker's density, or of its several draws. A single point has none."""

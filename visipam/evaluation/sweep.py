@@ -6,13 +6,13 @@ from visipam.errors import UserError
 from visipam.evaluation.comparison import SCORES, Comparison
 from visipam.evaluation.predictions import predict_with
 from visipam.models.card import Card, Choice, Task
-from visipam.models.settings import Number
 from visipam.progress import Progress, silent
 from visipam.study.study import Study
 
 
-def sweepable(card: Card, task: Task) -> dict[str, Number]:
-    return {name: setting for name, setting in card.numbers(task).items() if setting.sweep}
+def sweepable(card: Card, task: Task) -> dict[str, list[float]]:
+    """Each numeric setting's values: those that it lists, or else some across its range."""
+    return {name: list(each.sweep) or each.across(11) for name, each in card.numbers(task).items()}
 
 
 def sweep(
@@ -22,7 +22,7 @@ def sweep(
     card, offered = choice.card, sweepable(choice.card, choice.task)
     if setting not in offered:
         raise UserError(f"{card.name} has no sweep over {setting!r}. It has: {', '.join(offered) or 'none'}.")
-    values, runs = offered[setting].sweep, {}
+    values, runs = offered[setting], {}
     for done, value in enumerate(values):
         progress(done / len(values), f"Running {card.name} with {setting} = {value}")
         runs[str(value)] = predict_with(study, card.choose(choice.task, **{**choice.given, setting: value}))

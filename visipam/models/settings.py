@@ -60,6 +60,11 @@ class Number(Setting):
     def whole(self) -> bool:
         return isinstance(self.step, int)
 
+    def across(self, count: int) -> list[float]:
+        """Up to so many values, evenly from `low` to `high`."""
+        values = (self.low + (self.high - self.low) * step / (count - 1) for step in range(count))
+        return list(dict.fromkeys(round(each) if self.whole else float(f"{each:.12g}") for each in values))
+
     def checked(self, name: str, value: Any) -> float:
         try:
             number = (int if self.whole else float)(value) if isinstance(value, str) else value

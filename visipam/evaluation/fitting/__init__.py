@@ -28,7 +28,7 @@ _UNIDENTIFIED = 0.5
 """A setting's values aren't told apart if its interval takes in more than this share of its knots."""
 _FOLD_HALVINGS = 3
 """Finer values would cost runs, and hardly move a held-out score."""
-_PERSON_RESAMPLES, _PERSON_HALVINGS = 200, 2
+_HALVES, _PERSON_HALVINGS = 200, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,9 @@ class SettingsFit:
     noise: pd.DataFrame
     """For a model that gives points: each `condition`'s `blur` (an SD in the frame's pixels) and share of `lapses`."""
     tried: pd.DataFrame
-    """A row for each run: the settings, and how far its `loss` a response is above the least."""
+    """The settings of each run of the model."""
+    losses: pd.Series
+    """For each of those, how far the mean loss of a response is above the least."""
     held_out: StudyPredictions | None
     """Each item's answers from a fit without its objects. None in a study with too few objects for that."""
     by: str | None = None
@@ -83,8 +85,9 @@ def fit_settings(
     split = () if by is None else _by_person(runs, random) if by == PARTICIPANT else _by_level(runs, by, random)
     losses = np.array([everyone.loss(values).sum() for values in runs.answers]) / everyone.responses
     tried = pd.DataFrame(list(runs.answers), columns=free)
-    tried.insert(len(free), "loss", losses - losses.min(), allow_duplicates=True)
-    return SettingsFit(choice, _table(runs, minima), noise, tried, held_out, by, *split)
+    return SettingsFit(
+        choice, _table(runs, minima), noise, tried, pd.Series(losses - losses.min()), held_out, by, *split
+    )
 
 
 def _check(responses: pd.DataFrame, choice: Choice, free: Sequence[str]) -> None:
@@ -189,14 +192,15 @@ def _by_level(runs: Runs, by: str, random: np.random.Generator) -> tuple[pd.Data
 
 
 def _by_person(runs: Runs, random: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """One person's few items give a poor error, so everyone's is pooled, and scaled by their number of responses."""
+    """An estimate's error is how much it varies between random halves of the person's items (a delete-half jackknife).
+
+    One person's few items give a poor error, so everyone's is pooled, and scaled by their number of responses.
+    """
     names = runs.units[PARTICIPANT].unique()
     samples = [Sample(runs, (runs.units[PARTICIPANT] == name).to_numpy()) for name in names]
     ends = [each.search(_PERSON_HALVINGS) for each in samples]
-    minima = [
-        each.minima(end, bootstrap.counts(len(each.parts), _PERSON_RESAMPLES, random), follow=False)
-        for each, end in zip(samples, ends, strict=True)
-    ]
+    halves = [random.permuted(np.tile(np.arange(len(each.parts)) % 2 == 0, (_HALVES, 1)), axis=1) for each in samples]
+    minima = [each.minima(end, own, follow=False) for each, end, own in zip(samples, ends, halves, strict=True)]
     own, sizes = np.array([each.best[0] for each in minima]), np.array([each.responses for each in samples])
     scaled = np.array([each.draws(random).var(0) for each in minima]) * sizes[:, None]
     pooled = np.average(scaled, axis=0, weights=[each.parts - 1 for each in minima]) + 1e-12

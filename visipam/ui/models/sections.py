@@ -1,7 +1,6 @@
 """The sections of the Models page."""
 
 import functools
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -18,24 +17,32 @@ from visipam.progress import Progress
 from visipam.report import score_captions
 from visipam.study.study import Study
 from visipam.ui.items import views
+from visipam.ui.models import fitting
+from visipam.ui.models.tables import people_of, show_scored_table
 from visipam.ui.session import session
 from visipam.ui.widgets import added_models, jobs, study_models
 from visipam.ui.widgets.bound import bind
-from visipam.ui.widgets.display import show_figure, show_table
+from visipam.ui.widgets.display import show_figure
 from visipam.ui.widgets.feedback import plain
-from visipam.ui.widgets.studies import object_names, pick_exclusions
+from visipam.ui.widgets.studies import pick_exclusions
 
 
 def pick_comparison(study: Study) -> Comparison | None:
     """The chosen models and uploaded predictions, scored under the sidebar's exclusions. None until one is ready."""
     choice = pick_exclusions(study)
+
+    def kept() -> pd.DataFrame:
+        return exclusions.apply(study, choice).responses
+
     with st.sidebar:
         answers = study_models.pick_models(study, "compare")
+        if session().models.fitting:
+            answers |= fitting.fitted_row(study, jobs.wait(("kept", study, choice), "Excluding", lambda _: kept()))
     if not answers and study_models.waiting():
         return None
 
     def compare(progress: Progress) -> Comparison:
-        return Comparison(study, exclusions.apply(study, choice).responses, answers)
+        return Comparison(study, kept(), answers)
 
     return jobs.wait(("comparison", study, choice, *answers.items()), "Scoring", compare)
 
@@ -51,14 +58,6 @@ def pick_score(comparison: Comparison) -> str:
     for name, warning in comparison.warnings():
         (st.caption if name in comparison.excused else st.warning)(plain(warning))
     return score
-
-
-def show_scored_table(comparison: Comparison, table: pd.DataFrame, name: str, **options: Any) -> Any:
-    formats = {column: st.column_config.NumberColumn(format="%.2f") for column in table.select_dtypes(float)}
-    simulated, objects = comparison.study.simulated, object_names(comparison.study)
-    return show_table(
-        table, name, simulated=simulated, objects=objects, column_config=formats, placeholder="", **options
-    )
 
 
 def show_ranking(comparison: Comparison, score: str) -> None:
@@ -125,7 +124,7 @@ def show_sweep(comparison: Comparison, score: str) -> None:
     study, page = comparison.study, session().models
     left, right = st.columns(2)
     task = predictions.task_of(study)
-    offered = {name: sweep.sweepable(registry.card(name), task) for name in registry.names(task)}
+    offered = {name: sweep.sweepable(registry.card(name), task) for name in fitting.offered(study)}
     settings = list(dict.fromkeys(setting for own in offered.values() for setting in own))
     setting = bind(right.selectbox, page, "sweep", "Setting", settings, then=page.stop_sweep)
     names = [name for name in offered if setting in offered[name]]
@@ -138,7 +137,7 @@ def show_sweep(comparison: Comparison, score: str) -> None:
     if not model or not bind(st.toggle, page, "sweeping", "Run the sweep"):
         return
     work = functools.partial(sweep.sweep, study, comparison.responses, registry.choose(model, task), setting)
-    key = "sweep", *people_of(comparison), model, setting
+    key = "sweep", *people_of(study, comparison.responses), model, setting
     if (table := jobs.ready(key, "Sweeping", work, slot="sweep")) is not None:
         show_figure(plots.sweep(table, setting, score, SCORES[score], simulated=study.simulated), "sweep")
         show_scored_table(comparison, table, "sweep")
@@ -153,7 +152,9 @@ def show_layers(comparison: Comparison, score: str) -> None:
         return
     for network, name in networks.items():
         work = functools.partial(features.by_layer, study, comparison.responses, name)
-        if found := jobs.ready(("layers", *people_of(comparison), network), network, work, slot=("layers", network)):
+        if found := jobs.ready(
+            ("layers", *people_of(study, comparison.responses), network), network, work, slot=("layers", network)
+        ):
             curves[network] = features.curve(found, score)
     if curves:
         table = pd.concat(curves, names=["model", None]).reset_index("model")
@@ -166,8 +167,3 @@ def show_layers(comparison: Comparison, score: str) -> None:
             "A layer picked from this curve is fitted to these responses: say so when you report its score."
         )
         show_scored_table(comparison, table[table["condition"] == condition], "layers")
-
-
-def people_of(comparison: Comparison) -> tuple[Study, int]:
-    """For a job's key: whose responses count, whichever models are chosen."""
-    return comparison.study, pd.util.hash_pandas_object(comparison.responses[exclusions.KEYS], index=False).sum()

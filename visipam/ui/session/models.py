@@ -16,6 +16,10 @@ class ModelsPage(Part):
     sweep: str | None = None
     sweep_of: str | None = None
     sweeping: bool = False
+    fit_of: str | None = None
+    free: tuple[str, ...] | None = None
+    fit_by: str | None = None
+    fitting: bool = False
     condition: str | None = None
     explain: str | None = None
     refitting: bool = False
@@ -32,6 +36,13 @@ class ModelsPage(Part):
     def stop_sweep(self) -> None:
         """Another sweep may take minutes, so it waits to be asked for."""
         self.sweeping = False
+
+    def stop_fit(self) -> None:
+        self.fitting = False
+
+    def restart_fit(self) -> None:
+        """Another model has other settings."""
+        self.fitting, self.free = False, None
 
     def stop_refit(self) -> None:
         self.refitting = False
