@@ -4,10 +4,13 @@ import io
 import itertools
 import re
 from dataclasses import replace
+from typing import get_args
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from PIL import Image
 
@@ -16,8 +19,10 @@ from visipam.errors import UserError
 from visipam.models.density import Density
 from visipam.plots import glyphs
 from visipam.plots.items import item_overview, item_sheet
-from visipam.plots.panels import Panel, Pin, Shade, Sheet
+from visipam.plots.panels import Kind, Panel, Pin, Shade, Sheet
 from visipam.plots.paper_figure import ONE_COLUMN, paper_figure
+from visipam.plots.pin_labels import place_labels
+from visipam.plots.style import SERIES
 from visipam.plots.svg import svg
 from visipam.stimuli.picture import Picture
 from visipam.study.tasks.choice import Choice
@@ -70,7 +75,7 @@ def test_an_items_placements_are_drawn_in_its_pictures_pixels_and_split_by_group
     groups = {name: "few" if name in first[:3] else "most" for name in first}
     _, few, most = item_sheet(demo, item, groups=groups, layers=["placements", "heatmap"]).rows[0]
     assert (few.title, len(few.pins), len(most.pins)) == ("few: 3 placed", 3, len(first) - 3)
-    assert few.pins[0].look.fill != most.pins[0].look.fill
+    assert not {few.pins[0].look.fill, most.pins[0].look.fill} & set(SERIES), "those are the models' colours"
 
 
 def test_an_item_shows_the_places_or_the_line_that_an_answer_must_keep_to(demo):
@@ -81,3 +86,41 @@ def test_an_item_shows_the_places_or_the_line_that_an_answer_must_keep_to(demo):
     assert [(pin.look.text, pin.x, pin.y) for pin in offered] == [("A", 200, 300), ("B", 400, 300)]
     dots = np.array([(pin.x, pin.y) for pin in item_overview(study, second).panels[1].pins if pin.kind == "contour"])
     assert_allclose(dots.max(0), (800, 600), atol=12)
+
+
+@pytest.mark.parametrize("ground", [(0, 0, 0), (255, 255, 255), (31, 41, 55), (252, 140, 20), (224, 36, 36)])
+def test_every_kind_of_mark_shows_on_any_ground(ground):
+    pins = [Pin(0, 0, index, kind) for kind in get_args(Kind) for index in (0, 3)]
+    pins += [Pin(0, 0, 0, "answer", hollow=True), Pin(0, 0, 0, "guess", hollow=True), Pin(0, 0, 3, faint=True)]
+    pins = [replace(pin, x=50 + 100 * (n % 6), y=50 + 100 * (n // 6)) for n, pin in enumerate(pins)]
+    panel = Panel(Picture(np.full((600, 600, 3), ground, np.uint8)), pins)
+    printed = Image.open(io.BytesIO(paper_figure(Sheet([[panel]]), "png", 2))).convert("L")
+    greys, top = np.asarray(printed, int), round(300 * (0.135 + 0.06))
+    for pin in pins:
+        around = greys[top + pin.y - 30 : top + pin.y + 30, pin.x - 30 : pin.x + 30]
+        assert np.abs(around - greys[top + 590, 590]).max() > 70, pin
+
+
+@given(st.lists(st.tuples(st.floats(0, 100), st.floats(0, 100)), min_size=1, max_size=4))
+def test_a_few_labels_all_show_inside_the_picture_and_apart_wherever_their_pins_are(places):
+    labels = place_labels(Panel(BLANK, [Pin(x, y, 0, label="no analogy 77%") for x, y in places]), 450)
+    assert len(labels) == len(places)
+    corners = 4.5 * np.array([(each.x, each.y) for each in labels.values()])
+    corners -= [(0 if each.rightward else 100, 9) for each in labels.values()]
+    assert ((corners >= 0) & (corners <= (350, 432))).all()
+    assert all((np.abs(a - b) >= (100, 18)).any() for a, b in itertools.combinations(corners, 2))
+
+
+def test_in_a_crowd_the_most_urgent_label_is_kept():
+    pins = [Pin(50, 50, n, label="no analogy 5%", urgency=n) for n in range(60)]
+    labels = place_labels(Panel(BLANK, pins), 450)
+    assert 59 in labels and 0 not in labels
+
+
+def test_long_titles_are_wrapped_to_their_panels():
+    title = "features:facebook/dinov2-with-registers-small (fitted)"
+    lines = [
+        each.text for each in ElementTree.fromstring(svg(Sheet([[Panel(BLANK, title=title)] * 6]))).findall("{*}text")
+    ]
+    assert max(map(len, lines)) * 7.5 <= 160
+    assert "".join(lines[len(lines) // 6 - 1 :: -1]).replace(" ", "") == title.replace(" ", "")

@@ -138,7 +138,9 @@ def test_reveal_hides_nobody_and_gives_distances_in_the_studys_frame(page, app_u
     expect(page.locator(".guess")).to_contain_text(f"you: {apart:.0f} px from the model")
     expect(page.get_by_text("the study's 400×300 frame")).to_be_visible()
     assert (
-        page.locator(".answer path, .guess path").evaluate_all("all => all.map(p => p.getAttribute('fill'))")
+        page.locator(".answer path + path, .guess path + path").evaluate_all(
+            "all => all.map(p => p.getAttribute('fill'))"
+        )
         == ["none"] * 3
     )
     assert b"Simulated participants" in board.download("SVG")

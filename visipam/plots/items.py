@@ -12,7 +12,6 @@ import pandas as pd
 
 from visipam.analysis.heatmaps import Kernel
 from visipam.plots.panels import Kind, Panel, Pin, Shade, Sheet
-from visipam.plots.style import SERIES
 from visipam.study.study import Study
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ def item_sheet(
     """A row for each marker: the source, people on the target, and each model that has a density.
 
     An analysis gives its own markers, placements and clusters; a study gives all that it has. `groups` names
-    participants' groups: each group then has a panel and a colour of its own.
+    participants' groups: each group then has a panel of its own.
     """
     shown, models, rows = _Item(data, item, kernel), models or {}, []
     points = {name: each.points[each.points["item"] == item] for name, each in models.items()}
@@ -117,11 +116,10 @@ class _Item:
         kind: Kind,
         legend: str = "",
         names: Sequence[str] = (),
-        color: str | None = None,
     ) -> list[Pin]:
         pixels = self.study.to_pixels(self.target, places).tolist()
         return [
-            Pin(x, y, index, kind, hint=f"{name}: {place[0]:.1f}, {place[1]:.1f}", legend=legend, color=color)
+            Pin(x, y, index, kind, hint=f"{name}: {place[0]:.1f}, {place[1]:.1f}", legend=legend)
             for (x, y), place, name in zip(pixels, places.tolist(), names or [legend] * len(places), strict=True)
             if np.isfinite(x + y)
         ]
@@ -136,27 +134,25 @@ class _Item:
             title += f", {int(self.analysis.markers.at[row.Index, 'no_analogy'])} no analogy"
             if "clusters" in layers and len(centres := self.analysis.clusters.centres_of(self.item, row.marker)) > 1:
                 rings = self.pins(centres, row.number, "cluster", "cluster")
-        panel = self._people(placed, row.number, layers, f"{row.marker} placements")
+        panel = self._people(placed, row, layers)
         return replace(panel, pins=[*panel.pins, *rings], title="Target" if self.study.responses.empty else title)
 
     def groups(self, row: Any, layers: Collection[str], groups: Mapping[str, str]) -> list[Panel]:
         placed, panels = self.placements(row), []
-        for number, group in enumerate(sorted(set(groups.values()))):
+        for group in sorted(set(groups.values())):
             own = placed[placed["participant"].map(groups) == group]
-            panel = self._people(own, 0, layers, group, SERIES[number % len(SERIES)])
+            panel = self._people(own, row, layers)
             panels.append(replace(panel, title=f"{group}: {len(own)} placed"))
         return panels
 
-    def _people(
-        self, placed: pd.DataFrame, index: int, layers: Collection[str], legend: str, color: str | None = None
-    ) -> Panel:
+    def _people(self, placed: pd.DataFrame, row: Any, layers: Collection[str]) -> Panel:
         places, pins = _places(placed), []
         if not len(places):
             return Panel(self.target.picture)
         if "placements" in layers:
             names = [f"participant {name}" for name in placed["participant"].tolist()]
-            pins += self.pins(places, index, "person", legend, names, color)
+            pins += self.pins(places, row.number, "person", f"{row.marker} placements", names)
         if "mean" in layers:
-            pins += self.pins(places.mean(0, keepdims=True), index, "mean", "mean")
+            pins += self.pins(places.mean(0, keepdims=True), row.number, "mean", "mean")
         heat = [self.heat(self.kernel.of_points(places))] if "heatmap" in layers else []
         return Panel(self.target.picture, pins, shades=heat)

@@ -6,6 +6,7 @@ Three painters draw it: `svg.py` for the screen, `paper_figure.py` for print, an
 from __future__ import annotations
 
 import base64
+import functools
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,8 +28,9 @@ if TYPE_CHECKING:
 Kind = Literal["marker", "answer", "guess", "mode", "person", "mean", "cluster", "model", "choice", "contour"]
 _MODES = 3
 _SHOWN_SIDE = 1600
-_LETTER = 0.014
-"""About how wide a label's letter is, as a share of the picture's longer side."""
+NO_ANALOGY = "“No analogy” is the model's chance that a marker has no counterpart on the target."
+_FEW, _NOTABLE = 6, 0.25
+"""With more than a few answers, only a notable chance of no analogy is written beside one."""
 _HEAT = {
     0.08: (255, 237, 120, 0),
     0.2: (255, 226, 70, 160),
@@ -42,6 +44,8 @@ HEAT_COLORS = np.column_stack(
 ).astype(np.uint8)
 HEAT_TICKS = {f"{density:.0%}": density**0.5 for density in (0.02, 0.1, 0.25, 0.5, 1)}
 """Each label's place along the colour bar."""
+_MIDDLE_GREY = 0.18
+"""The luminance that contrasts as much with black as with white."""
 _MASK_SIDE = 500
 _MASK_COLORS = np.array([(20, 25, 48, 105), (0, 0, 0, 0), (255, 255, 255, 230)], np.uint8)
 """Outside a mask, inside it, and on its edge."""
@@ -59,6 +63,20 @@ class Look(NamedTuple):
     dashed: bool = False
     text: str = ""
     text_color: str = "white"
+
+    @property
+    def casing(self) -> str:
+        """A line that is drawn under the stroke and wider. One is light and one dark, so that any ground shows one."""
+        return "black" if _luminance(self.stroke) > _MIDDLE_GREY else "white"
+
+    @property
+    def casing_width(self) -> float:
+        return self.stroke_width + min(self.radius / 3 + 0.4, 2)
+
+
+@functools.cache
+def _luminance(color: str) -> float:
+    return float((np.divide(ImageColor.getrgb(color)[:3], 255) ** 2.2) @ (0.2126, 0.7152, 0.0722))
 
 
 @dataclass(frozen=True)
@@ -85,6 +103,8 @@ class Pin:
     """Of a forced choice's place."""
     hollow: bool = False
     """Only an outline, so that it hides no placements."""
+    urgency: float = 0
+    """Where labels are crowded, those with more of it are placed first."""
 
     @property
     def look(self) -> Look:
@@ -92,9 +112,9 @@ class Pin:
         color, number = self.color or glyph.color, str(self.index + 1)
         match self.kind:
             case "person":
-                return Look(glyph.shape, 3, color, "white", 0.6)
+                return Look(glyph.shape, 3.2, color, "white", 0.9)
             case "mode":
-                return Look(glyph.shape, 5.5, "none", color, 2)
+                return Look(glyph.shape, 5.5, "none", color, 1.8)
             case "mean":
                 return Look("cross", 7, "white", INK, 1.3)
             case "cluster":
@@ -102,7 +122,7 @@ class Pin:
             case "choice":
                 return Look("circle", 9, "#ffffffaa", INK, 1.5, text=self.letter, text_color=INK)
             case "contour":
-                return Look("circle", 1, INK, "none", 0)
+                return Look("circle", 1, INK, INK, 0.4)
             case "model":
                 return Look(STARS[self.index % len(STARS)], 12, SERIES[self.index % len(SERIES)], "white", 1.3)
         if self.hollow:
@@ -181,18 +201,6 @@ def pins_at(view: View, markers: Markers, kind: Kind = "marker", labels: Sequenc
     ]
 
 
-def uncrowded(pins: Sequence[Pin], size: tuple[int, int]) -> list[Pin]:
-    """With each label that would run over another pin moved to its hint."""
-    places = np.reshape([(pin.x, pin.y) for pin in pins], (-1, 2)) / (_LETTER * max(size))
-
-    def fitted(pin: Pin, place: np.ndarray) -> Pin:
-        right, down = (places - place).T
-        covered = (right >= 0) & (right < len(pin.label) + 6) & (np.abs(down) < 2.5)
-        return pin if covered.sum() == 1 else replace(pin, label="", hint=pin.label)
-
-    return [fitted(pin, place) for pin, place in zip(pins, places, strict=True)]
-
-
 def source_panel(result: MarkerMap, title: str = "Source") -> Panel:
     source = result.problem.source
     return Panel(source.display, pins_at(source, result.problem.markers), title)
@@ -201,16 +209,19 @@ def source_panel(result: MarkerMap, title: str = "Source") -> Panel:
 def target_panel(result: MarkerMap, title: str = "Target") -> Panel:
     """The model's answers and, if it gives them, its densities, their modes, and the chance of "no analogy"."""
     target, densities = result.problem.target, list(enumerate(result.densities or ()))
-    labels = [] if result.no_analogy is None else [f"no analogy {chance:.0%}" for chance in result.no_analogy]
     modes = [
         Pin(x, y, index, "mode")
         for index, density in densities
         for x, y in density.modes(at_least=0.25)[:_MODES].tolist()
     ]
-    answers = pins_at(target, result.prediction.markers, "answer", labels)
+    answers = pins_at(target, result.prediction.markers, "answer")
+    for index, chance in enumerate([] if result.no_analogy is None else result.no_analogy.tolist()):
+        words = f"no analogy {chance:.0%}"
+        label = words if len(answers) <= _FEW or chance >= _NOTABLE else ""
+        answers[index] = replace(answers[index], label=label, hint=words, urgency=chance)
     return Panel(
         target.display,
-        [*modes, *uncrowded(answers, target.size)],
+        [*modes, *answers],
         title,
         [Shade.glow(each, index) for index, each in densities],
     )

@@ -14,12 +14,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
+from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
 from PIL import Image
 
 from visipam.errors import UserError
 from visipam.plots.glyphs import CORNERS
 from visipam.plots.panels import HEAT_COLORS, HEAT_TICKS, Look, Panel, Pin, Sheet
+from visipam.plots.pin_labels import FONT_SIZE, place_labels
 from visipam.plots.style import INK, MUTED, SIMULATED
 
 FORMATS = ("png", "svg", "pdf")
@@ -34,7 +36,7 @@ _KEY = {
     "faint": "Dashed: hidden or in doubt.",
     "mode": "Shading: the model's density, with its modes in outline.",
     "guess": "White: the visitor's answer.",
-    "hollow": "Black outline: the model's answer. Blue: any answer of the visitor's.",
+    "hollow": "Dark outline: the model's answer. Blue: any answer of the visitor's.",
     "person": "Dots: participants.",
 }
 
@@ -58,7 +60,9 @@ def paper_figure(sheet: Sheet, file_format: str, width: float = TWO_COLUMNS) -> 
         ]
         top += _LINE * max(title.count("\n") + 1 for title in titles) + _GAP
         for panel, title, across, right in zip(row, titles, widths, np.cumsum(widths + _GAP) - _GAP, strict=True):
-            _draw(add(right - across, across, height), panel, title)
+            _draw(
+                add(right - across, across, height), panel, title, min(across, height * np.divide(*panel.picture.size))
+            )
         top += height
     if legend := sheet.legend:
         columns = max(int(_LETTERS * width / (max(map(len, legend)) + 6)), 1)
@@ -117,7 +121,7 @@ def _letters() -> Iterator[str]:
         yield from map("".join, itertools.product(string.ascii_lowercase, repeat=length))
 
 
-def _draw(axes: Any, panel: Panel, title: str) -> None:
+def _draw(axes: Any, panel: Panel, title: str, inches: float) -> None:
     width, height = panel.picture.size
     image = Image.fromarray(panel.picture.pixels)
     image.thumbnail((2000, 2000))
@@ -126,20 +130,23 @@ def _draw(axes: Any, panel: Panel, title: str) -> None:
         x0, y0, x1, y1 = shade.box
         axes.imshow(shade.rgba, extent=(x0, x1, y1, y0), interpolation="bilinear")
     for look, run in itertools.groupby(panel.pins, lambda pin: pin.look):
-        pins = list(run)
-        places = np.clip([(pin.x, pin.y) for pin in pins], 0, (width, height))
+        places = np.clip([(pin.x, pin.y) for pin in run], 0, (width, height))
         dashes = "--" if look.dashed else "-"
         marker, size = _marker(look)
         paint = {"facecolors": look.fill, "edgecolors": look.stroke, "linewidths": _POINTS * look.stroke_width}
-        axes.scatter(*places.T, size**2, marker=marker, linestyles=dashes, zorder=3, clip_on=False, **paint)
-        for pin, place in zip(pins, places, strict=True):
+        casing = {"facecolors": "none", "edgecolors": look.casing, "linewidths": _POINTS * look.casing_width}
+        for layer in (casing, paint | {"linestyles": dashes}):
+            axes.scatter(*places.T, size**2, marker=marker, zorder=3, clip_on=False, **layer)
+        for place in places:
             if look.text:
                 middle = {"ha": "center", "va": "center_baseline"}
                 axes.text(*place, look.text, size=5.5, weight="bold", color=look.text_color, zorder=4, **middle)
-            if pin.label:
-                box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "none", "alpha": 0.85}
-                beside = {"xytext": (8, 0), "textcoords": "offset points", "va": "center"}
-                axes.annotate(pin.label, place, size=5.5, color=INK, bbox=box, **beside)
+    for number, label in place_labels(panel, 72 * inches / _POINTS).items():
+        line = [panel.pins[number].x, label.x], [panel.pins[number].y, label.y]
+        axes.plot(*line, color=INK, lw=_POINTS, path_effects=[withStroke(linewidth=3 * _POINTS, foreground="white")])
+        box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "none"}
+        beside = {"ha": "left" if label.rightward else "right", "va": "center"}
+        axes.text(label.x, label.y, label.text, size=FONT_SIZE * _POINTS, color=INK, bbox=box, **beside)
     axes.set_title(title, loc="left", size=7, color=INK, pad=2.5)
     axes.set(xlim=(0, width), ylim=(height, 0))
 

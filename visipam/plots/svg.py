@@ -3,6 +3,7 @@
 A browser takes several times as long to draw the same with Plotly, and people page through hundreds of items.
 """
 
+import textwrap
 from collections.abc import Sequence
 from html import escape
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from visipam.plots.glyphs import CORNERS
 from visipam.plots.panels import HEAT_COLORS, HEAT_TICKS, Look, Panel, Sheet, data_url, jpeg, png_url
+from visipam.plots.pin_labels import FONT_SIZE, place_labels, text_width
 from visipam.plots.style import INK, MUTED, SIMULATED
 from visipam.stimuli.picture import Picture
 
-_GAP, _LINE, _LETTER, _BAR = 8, 24, 7.5, 240
+_GAP, _LINE, _LEADING, _LETTER, _BAR = 8, 24, 18, 7.5, 240
 _SHARPNESS = 2
 """A picture's pixels to each of the sheet's, at most."""
 
@@ -24,16 +26,17 @@ def svg(sheet: Sheet, width: int = 1000) -> str:
     room = (width - _GAP * (columns - 1)) / columns
     page, top = _Page(width, room), 0.0
     for row in sheet.rows:
-        top += _LINE if any(panel.title for panel in row) else 0
+        lines = max(len(_wrapped(panel.title, room)) for panel in row)
+        top += _LINE + _LEADING * (lines - 1) if lines else 0
         top += max(page.panel(panel, column * (room + _GAP), top) for column, panel in enumerate(row)) + _GAP
     if sheet.legend:
         top = page.legend(sheet.legend, top)
     if sheet.heat_words:
         page.colour_bar(sheet.heat_words, top)
         top += _LINE + _GAP
-    if sheet.note:
-        page.text(0, top + 14, sheet.note, f'font-size="13" fill="{MUTED}"')
-        top += _LINE
+    for line in _wrapped(sheet.note, width * 15 / 13):
+        page.text(0, top + 14, line, f'font-size="13" fill="{MUTED}"')
+        top += _LEADING
     if sheet.simulated:
         page.text(width, top + 12, "Simulated participants", f'fill="{SIMULATED}" text-anchor="end"')
         top += _LINE - _GAP
@@ -42,6 +45,10 @@ def svg(sheet: Sheet, width: int = 1000) -> str:
         f'aria-label="{escape(sheet.title)}" font-family="sans-serif" font-size="15" fill="{INK}">'
         f"<defs>{page.definitions()}</defs>{''.join(page.parts)}</svg>"
     )
+
+
+def _wrapped(text: str, room: float) -> list[str]:
+    return textwrap.wrap(text, max(int(room / _LETTER * len(text) / (text_width(text) or 1)), 1))
 
 
 class _Page:
@@ -57,15 +64,25 @@ class _Page:
         """Returns its height."""
         size = panel.picture.size
         scale, key = self.room / max(size), self.pictures.setdefault(panel.picture, f"picture{len(self.pictures)}")
-        self.text(left, top - 7, panel.title)
+        for above, line in enumerate(_wrapped(panel.title, self.room)[::-1]):
+            self.text(left, top - 7 - _LEADING * above, line)
         self.parts.append(f'<use href="#{key}" x="{left:.1f}" y="{top:.1f}"/>')
         for shade in panel.shades:
             x0, y0, x1, y1 = np.multiply(shade.box, scale)
             self.parts.append(_image(png_url(shade.rgba), (left + x0, top + y0, x1 - x0, y1 - y0)))
-        for pin in panel.pins:
-            x, y = left + scale * min(max(pin.x, 0), size[0]), top + scale * min(max(pin.y, 0), size[1])
-            self.mark(pin.look, x, y, pin.hint)
-            self.text(x + 16, y + 4, pin.label, 'font-size="12" stroke="white" stroke-width="3" paint-order="stroke"')
+        pixels = np.clip(np.reshape([(pin.x, pin.y) for pin in panel.pins], (-1, 2)), 0, size)
+        places = ((left, top) + scale * pixels).tolist()
+        for number, label in place_labels(panel, scale * size[0]).items():
+            (x, y), end, level = places[number], left + scale * label.x, top + scale * label.y
+            for paint in ('stroke="white" stroke-width="3"', f'stroke="{INK}"'):
+                self.parts.append(f'<path d="M{x:.1f},{y:.1f} {end:.1f},{level:.1f}" {paint}/>')
+            style = (
+                f'font-size="{FONT_SIZE}" stroke="white" stroke-width="4" stroke-linejoin="round" paint-order="stroke"'
+            )
+            anchor, gap = ("start", 3) if label.rightward else ("end", -3)
+            self.text(end + gap, level + 4, label.text, f'{style} text-anchor="{anchor}"')
+        for pin, (x, y) in zip(panel.pins, places, strict=True):
+            self.mark(pin.look, x, y, pin.hint or pin.label)
         return scale * size[1]
 
     def mark(self, look: Look, x: float, y: float, hint: str = "") -> None:
@@ -107,7 +124,9 @@ def _glyph(look: Look) -> str:
     dashes = "4 3" if look.dashed else "none"
     paint = f'fill="{escape(look.fill)}" stroke="{escape(look.stroke)}" stroke-width="{look.stroke_width}"'
     number = f'fill="{escape(look.text_color)}" font-size="12" font-weight="700" text-anchor="middle"'
-    shape = f'<polygon points="{corners}" {paint} stroke-dasharray="{dashes}" stroke-linejoin="round"/>'
+    casing = f'fill="none" stroke="{look.casing}" stroke-width="{look.casing_width:.2f}"'
+    layers = casing, f'{paint} stroke-dasharray="{dashes}"'
+    shape = "".join(f'<polygon points="{corners}" {each} stroke-linejoin="round"/>' for each in layers)
     return f'{shape}<text y="4.2" {number}>{escape(look.text)}</text>' if look.text else shape
 
 

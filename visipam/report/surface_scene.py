@@ -87,7 +87,15 @@ def scene(source: Shape, target: Shape, choice: Choice, standing: int = 0, progr
     )
     digest = cache.digest(key, [each["aside"] for each in solids])
     ranks, shares, titles = (arrays[name].tolist() for name in ("ranks", "shares", "titles"))
-    return Scene(digest, ranks, shares, titles, arrays["poses"], solids)
+    return Scene(digest, ranks, shares, distinct(titles), arrays["poses"], solids)
+
+
+def distinct(titles: list[str]) -> list[str]:
+    """Readings that the same words describe, such as a turn to the left and one to the right, are lettered."""
+    return [
+        f"{title} ({chr(ord('A') + titles[:number].count(title))})" if titles.count(title) > 1 else title
+        for number, title in enumerate(titles)
+    ]
 
 
 def _solid(side: str, mesh: meshes.Mesh, colors: np.ndarray, samples: np.ndarray, across: np.ndarray) -> cache.Arrays:

@@ -12,7 +12,7 @@ from visipam.evaluation import folds
 from visipam.models import masks
 from visipam.models.card import Choice
 from visipam.models.map_markers import MarkerMap, map_markers
-from visipam.plots.panels import Panel, Sheet, credit, pins_at, target_panel, uncrowded
+from visipam.plots.panels import NO_ANALOGY, Panel, Sheet, credit, pins_at, target_panel
 from visipam.progress import Progress, silent
 from visipam.stimuli import figure
 from visipam.stimuli.view import View
@@ -24,7 +24,7 @@ from visipam.ui.map.state import page
 from visipam.ui.map.you_first import Guesses
 from visipam.ui.session import address
 from visipam.ui.session.map import Angle, Marks, Slot
-from visipam.ui.widgets import markers
+from visipam.ui.widgets import markers, mask_tools
 from visipam.ui.widgets.feedback import plain, progress_bar, show_error
 from visipam.ui.widgets.markers import Controls, Edit
 from visipam.ui.widgets.orientation import compass
@@ -44,22 +44,27 @@ class Board:
 
     @classmethod
     def of(cls, sides: Sides, choices: list[Choice]) -> Board:
-        slot = page().slot("markers", sides.source.key, Marks.parse)
+        slot = page().slot("markers", sides.source.of, Marks.parse)
         masked = not sides.shapes and any(choice.card.needs_encoder(choice.task) for choice in choices)
         key = "first", sides.source.view, sides.item, masked
         first = partial(page().results.get, key, partial(_first_markers, sides, masked))
-        own = Marked(sides.source.view, slot, first).checked()
+        own = Marked(sides.source.view, slot, first, render=sides.source.render).checked()
         return cls(sides, own, Guesses.on(sides), choices, Masking.on(sides) if masked else None)
 
     @property
     def secret(self) -> bool:
         return page().you_first and not self.guesses.revealed.value
 
+    @property
+    def correcting(self) -> bool:
+        """Whether a click is for a mask."""
+        return bool(self.masking) and not self.secret and page().click in mask_tools.CORRECTING
+
     def apply(self, edit: Edit) -> None:
         if edit.action == "turn":
             turn(self.sides, edit)
-        elif edit.action == "add" and self.masking and self.masking.active:
-            self.masking.apply(edit)
+        elif edit.action == "add" and self.masking and self.correcting:
+            self.masking.apply(edit, self.markers.marks.places)
         elif edit.panel:
             self.guesses.apply(edit, len(self.markers.marks))
         else:
@@ -75,8 +80,8 @@ def _first_markers(sides: Sides, masked: bool) -> Marks:
     if masked and source.render is None:
         with progress_bar() as progress:
             return Marks.at(figure.over(masks.find_object(source.view.picture, None, progress).mask, 1).round(2))
-    seen = View(source.view.shape, camera_at(Angle())) if source.view.shape else source.render or source.view
-    return marks.landmarks(source.view, seen)
+    shape = (source.render or source.view).shape
+    return marks.landmarks(View(shape, camera_at(Angle())) if shape else source.view)
 
 
 @address.fragment
@@ -116,7 +121,7 @@ def _foreseen(board: Board, edit: Edit) -> list[Panel] | None:
     """On a copy of the markers."""
     if edit.panel or page().you_first:
         return None
-    moved = replace(board.markers, slot=Slot(board.markers.marks))
+    moved = replace(board.markers, slot=Slot(board.markers.slot.value))
     moved.apply(edit)
     ahead = replace(board, masking=board.masking and replace(board.masking))
     return _panels(ahead, moved.marks, _answers(ahead, moved.marks, silent))
@@ -125,7 +130,7 @@ def _foreseen(board: Board, edit: Edit) -> list[Panel] | None:
 def _panels(board: Board, own: Marks, results: list[MarkerMap]) -> list[Panel]:
     sides = board.sides
     source, title = sides.source.view, f"Target: {sides.target.title}"
-    pins = uncrowded(pins_at(source, source.at_places(own.places), labels=own.names), source.size)
+    pins = pins_at(source, source.at_places(own.places), labels=own.names)
     targets = [target_panel(result, result.label if len(results) > 1 else title) for result in results]
     targets = targets or [Panel(sides.target.view.display, title=title)]
     if page().you_first:
@@ -143,9 +148,10 @@ def _draw(board: Board) -> None:
     people = any(pin.kind == "person" for pin in panels[1].pins)
     simulated = bool(people and sides.study and sides.study.simulated)
     notes = [*map(credit, results), *dict.fromkeys(result.note for result in results if result.note)]
+    notes += [NO_ANALOGY] if any(result.no_analogy is not None for result in results) else []
     board.sheet = Sheet([panels], note=" ".join(notes), simulated=simulated)
 
-    adds = board.secret or bool(board.masking and board.masking.active)
+    adds = board.secret or board.correcting
     answered = [controls(sides.target, adds=adds, follows=result) for result in results]
     allowed = [controls(sides.source, adds=True, names=True), *(answered or [controls(sides.target, adds=adds)])]
     markers.board(
@@ -157,9 +163,12 @@ def _draw(board: Board) -> None:
         foresee=partial(_foreseen, board),
     )
     whose = "simulated participants'" if simulated else "participants'"
-    key = f" Dots are {whose} placements, and black outlines the model's answers." if people else ""
-    st.caption(plain(board.sheet.note + key))
-    if board.masking and board.masking.found:
+    key = f" Dots are {whose} placements, and outlines the model's answers." if people else ""
+    cautions = [marks.out_of_sight(board.markers, "marker"), board.masking.off_object(own) if board.masking else ""]
+    st.caption(f"{_instructions(board)}  \n{plain(board.sheet.note + key)}")
+    if any(cautions):
+        st.markdown(f":material/info: {' '.join(cautions)}")
+    if board.masking and not board.secret:
         board.masking.show_tools()
     if page().you_first:
         board.guesses.show_outcome(panels[1], own.places)
@@ -176,8 +185,10 @@ def turn(sides: Sides, edit: Edit) -> None:
         angle.azimuth, angle.elevation = float(edit.pixel[0] % 360), float(edit.pixel[1])
 
 
-def instructions(sides: Sides) -> str:
-    words = ["**Drag a marker**, or click the source to add one."]
+def _instructions(board: Board) -> str:
+    sides, words = board.sides, ["**Drag a marker**, or click the source to add one."]
+    if board.correcting:
+        words = [mask_tools.instructions(page().click)]
     if sides.source.angle or sides.target.angle:
         words.append("Drag the background to turn the view.")
     if sides.shapes:

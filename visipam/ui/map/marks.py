@@ -1,6 +1,6 @@
 """Marks on one side of the board: where they start, how an edit changes them, and their files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,47 +28,73 @@ _DIGITS = 5
 
 @dataclass(frozen=True, eq=False)
 class Marked:
-    """A view with the slot that holds its marks. Until that is set, they are those that `first` gives."""
+    """A view with the slot that holds its marks. Until that is set, they are those that `first` gives.
+
+    Where the view is only a picture of a shape's `render`, the slot holds places on the shape, so that they outlive a
+    turn. `marks` are then the pixels of those that are in sight, since a picture's model could see no others.
+    """
 
     view: View
     slot: Slot[Marks]
     first: Callable[[], Marks] = lambda: Marks.at(np.empty(0))
     most: int = MAX_MARKS
+    render: View | None = None
 
     @property
     def marks(self) -> Marks:
-        marks = self.first() if self.slot.value is None else self.slot.value
-        return Marks(marks.places.reshape(len(marks), 3 if self.view.shape else 2), marks.names)
+        kept = self.kept
+        if self.render is None:
+            return kept
+        rows = self._in_sight(kept)
+        return Marks(self.render.at_places(kept.places[rows]).pixels.round(3), tuple(kept.names[row] for row in rows))
+
+    @property
+    def out_of_sight(self) -> int:
+        return len(self.kept) - len(self.marks)
+
+    @property
+    def kept(self) -> Marks:
+        marks = self._on_object(self.first() if self.slot.value is None else self.slot.value)
+        return Marks(marks.places.reshape(len(marks), 3 if (self.render or self.view).shape else 2), marks.names)
+
+    def _on_object(self, marks: Marks) -> Marks:
+        if self.render is None or not marks or marks.places.shape[1] != 2:
+            return marks
+        return Marks(self.render.places(self.render.at_pixels(marks.places)), marks.names)
+
+    def _in_sight(self, kept: Marks) -> list[int]:
+        hidden = self.render.hides(self.render.at_places(kept.places)) if self.render else np.zeros(len(kept), bool)
+        return [row for row in range(len(kept)) if not hidden[row]]
 
     def checked(self) -> "Marked":
         """Without a link's marks, if they don't fit the view."""
         try:
             if self.slot.value:
-                self._check(self.slot.value)
+                self.replace(self.slot.value)
         except UserError as error:
             address.notify(f"The markers were put back as they start. {error}")
             self.slot.value = None
         return self
 
     def apply(self, edit: Edit, new_name: str = "") -> None:
-        marks, index = self.marks, edit.index
+        marks, view = self.kept, self.render or self.view
         if edit.action == "add":
             if len(marks) >= self.most:
                 raise UserError(f"This page takes up to {self.most} markers.")
-            if (place := clicked(self.view, edit)) is not None:
+            if (place := clicked(view, edit)) is not None:
                 self.slot.value = marks.put(len(marks), place, new_name)
-        elif index not in range(len(marks)):
+        elif (index := dict(enumerate(self._in_sight(marks))).get(edit.index)) is None:
             return
         elif edit.action == "remove":
             self.slot.value = marks.without(index)
         elif edit.action == "name":
             self.slot.value = marks.put(index, marks.places[index], edit.text.strip() or new_name)
-        elif (place := clicked(self.view, edit)) is not None:
+        elif (place := clicked(view, edit)) is not None:
             self.slot.value = marks.put(index, place, marks.names[index])
 
     def undo(self) -> None:
         """Takes back the last mark."""
-        if marks := self.marks:
+        if marks := self.kept:
             self.slot.value = marks.without(len(marks) - 1) or None
 
     def offer_upload(self, label: str, name: str, specimen: str) -> None:
@@ -83,15 +109,16 @@ class Marked:
 
     def replace(self, marks: Marks) -> None:
         self._check(marks)
-        self.slot.value = marks
+        self.slot.value = self._on_object(marks)
 
-    def offer_download(self, label: str, name: str) -> None:
-        """As a table that this page and the command line read back."""
+    def offer_download(self, label: str, name: str, labels: Sequence[str] = ()) -> None:
+        """As a table that this page and the command line read back. `labels` are for the marks that have no name."""
 
         def text() -> str:
             marks = self.marks
             table = pd.DataFrame(marks.places, columns=list("xyz"[: marks.places.shape[1]]))
-            table.insert(0, "label", [name or str(n + 1) for n, name in enumerate(marks.names)])
+            others = labels or [str(n + 1) for n in range(len(marks))]
+            table.insert(0, "label", [own or other for own, other in zip(marks.names, others, strict=True)])
             return tables.to_csv(table)
 
         offer(label, f"{name}.csv", text, key=f"save-{name}", type="secondary")
@@ -101,6 +128,8 @@ class Marked:
             raise UserError(
                 f"This page takes up to {self.most} markers, not {len(marks)}. The command line takes more."
             )
+        if self.render and marks.places.shape[1:] == (3,):
+            return  # one that is off the shape is simply a pixel beside it
         if self.view.shape or marks.places.shape[1:] != (2,):
             checked_markers(self.view, marks.places)
         elif len(outside := marks.places[~self.view.picture.contains(marks.places)]):
@@ -123,7 +152,14 @@ def _rounded(view: View, places: np.ndarray) -> np.ndarray:
     return places.round(_DIGITS - int(np.floor(np.log10(size))))
 
 
-def landmarks(view: View, seen: View) -> Marks:
+def out_of_sight(marked: Marked, noun: str) -> str:
+    """A sentence, if any marks are."""
+    if (count := marked.out_of_sight) == 1:
+        return f"One {noun} is out of sight from here. It comes back when you turn the view."
+    return f"{count} {noun}s are out of sight from here. They come back when you turn the view." if count else ""
+
+
+def landmarks(seen: View) -> Marks:
     """Markers to start with: one each high, midway and low on a shape as it is `seen`, or a picture's middle."""
     from scipy import ndimage
 
@@ -135,4 +171,4 @@ def landmarks(view: View, seen: View) -> Marks:
             bands = [np.array_split(rows, 16)[n] for n in (2, 8, 13)]
             cells = [divmod(int(inward[band].argmax()), inward.shape[1]) for band in bands]
             pixels = 2 * np.array([(column, band[row]) for band, (row, column) in zip(bands, cells, strict=True)]) + 0.5
-    return Marks.at(_rounded(view, seen.places(seen.at_pixels(pixels)) if view.shape else pixels))
+    return Marks.at(_rounded(seen, seen.places(seen.at_pixels(pixels))))

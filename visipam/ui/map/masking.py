@@ -10,12 +10,12 @@ from visipam import cache
 from visipam.models import masks
 from visipam.models.masks.clicks import Action, Click, corrected
 from visipam.plots.panels import Panel, Shade
-from visipam.progress import Progress
+from visipam.progress import Progress, silent
 from visipam.stimuli.view import View
 from visipam.ui.map.marks import Marked
-from visipam.ui.map.objects import SIDES, Sides
+from visipam.ui.map.objects import Sides
 from visipam.ui.map.state import page, remember
-from visipam.ui.session.map import Marks
+from visipam.ui.session.map import SIDES, Marks
 from visipam.ui.widgets import bound, mask_tools
 from visipam.ui.widgets.markers import Edit
 
@@ -32,11 +32,8 @@ class Masking:
         slots = [
             page().slot(f"{name}-mask", side.key, Marks.parse) for name, side in zip(SIDES, sides.both, strict=True)
         ]
+        mask_tools.put_down_unless(page(), (sides.source.of, sides.target.of))
         return cls([Marked(side.view, slot).checked() for side, slot in zip(sides.both, slots, strict=True)])
-
-    @property
-    def active(self) -> bool:
-        return bool(self.found) and page().click in mask_tools.CORRECTING
 
     def clicks(self, side: int) -> list[Click]:
         marks = self.sides[side].marks
@@ -61,7 +58,16 @@ class Masking:
         self.found = first if list(views) == given else masks.find_pair(views[0].picture, markers, views[1].picture)
         return views
 
-    def apply(self, edit: Edit) -> None:
+    def off_object(self, markers: Marks) -> str:
+        """A sentence, if any of the markers is off the source's object."""
+        off = [str(row + 1) for row in np.flatnonzero(~self.found[0].holds(markers.places))] if self.found else []
+        if len(off) == 1:
+            return f"Marker {off[0]} is off the source's object, so its answer means little."
+        return f"Markers {', '.join(off)} are off the source's object, so their answers mean little." if off else ""
+
+    def apply(self, edit: Edit, markers: np.ndarray) -> None:
+        if not self.found:  # the click has stopped the run that was finding them
+            self.views(markers, silent)
         side = min(edit.panel, 1)
         self.sides[side].apply(edit, mask_tools.action_of(page().click, self.found[side].mask, edit.pixel))
 

@@ -9,9 +9,9 @@ from visipam.models import registry
 from visipam.report import surface_scene
 from visipam.study.study import Study
 from visipam.ui.map import board, learning, objects, part_lists, saving, settings, surface, uploads, why
-from visipam.ui.map.objects import SIDES, Sides
+from visipam.ui.map.objects import Sides
 from visipam.ui.map.state import page, publish
-from visipam.ui.session.map import STUDY_ITEM
+from visipam.ui.session.map import SIDES, STUDY_ITEM
 from visipam.ui.widgets import bound
 from visipam.ui.widgets.feedback import plain
 
@@ -54,7 +54,6 @@ def show_markers(sides: Sides, layout: Layout) -> None:
         with layout.models:
             learning.follow(sides, choices[0])
     with layout.tools:
-        st.container().caption(board.instructions(sides))
         if sides.study and not sides.study.responses.empty:
             bound.bind(st.toggle, page(), "people", "People", help="Participants' placements, for unmoved markers.")
         bound.bind(st.toggle, page(), "you_first", "You first", help="Answer before the model does.")
@@ -100,7 +99,7 @@ def show_part_lists(sides: Sides, layout: Layout) -> None:
     lists = part_lists.lists_on(sides)
     publish()
     with layout.uploads:
-        part_lists.offer_uploads(lists)
+        part_lists.offer_uploads(sides, lists)
     with layout.messages:
         found = part_lists.match(lists, settings.ready(choices))
     with layout.main:
@@ -109,7 +108,7 @@ def show_part_lists(sides: Sides, layout: Layout) -> None:
         words = "**Click either picture** to add a part, and ✎ to name one. Dashed parts have no good match."
         st.container().caption(words)
         saving.offer_figure(lambda: sheet)
-        for name, marked in zip(SIDES, lists, strict=True):
-            marked.offer_download(f"{name.title()}'s parts", f"{name}-parts")
+        lists[0].offer_download("Source's parts", "source-parts")
+        lists[1].offer_download("Target's parts", "target-parts", part_lists.labels(found, lists) if found else ())
     if found:
         part_lists.show_labels(found, lists)

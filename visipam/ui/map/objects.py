@@ -19,12 +19,10 @@ from visipam.study.study import Study
 from visipam.ui.map import standing, uploads
 from visipam.ui.map.state import page, pick, remember
 from visipam.ui.session import session
-from visipam.ui.session.map import PART_LISTS, PICTURES, STUDY_ITEM, SURFACE, Angle
+from visipam.ui.session.map import FROM_STUDY, PART_LISTS, PICTURES, SIDES, STUDY_ITEM, SURFACE, Angle
 from visipam.ui.widgets import bound
 from visipam.ui.widgets.feedback import plain
 
-SIDES = ("source", "target")
-FROM_STUDY = "From a study…"
 CAMERA_SLIDERS = {"azimuth": (0.0, 360.0, 5.0), "elevation": (-90.0, 90.0, 5.0), "distance": (1.0, 4.0, 0.1)}
 """Each one's least and greatest value, and its step."""
 
@@ -33,15 +31,20 @@ CAMERA_SLIDERS = {"azimuth": (0.0, 360.0, 5.0), "elevation": (-90.0, 90.0, 5.0),
 class Side:
     """`view` is what the model gets. `render` is the shape's own view, where `view` is only a picture of it.
 
-    `key` changes when markers on this side would lose their meaning. `angle` is what dragging the view changes.
+    `of` names the object, to which markers belong. `angle` is what dragging the view changes.
     """
 
     view: View
     origin: Origin
     title: str
-    key: Hashable
+    of: Hashable
     angle: Angle | None = None
     render: View | None = None
+
+    @property
+    def key(self) -> Hashable:
+        """Changes when a place in `view`, such as a click on a mask, would lose its meaning."""
+        return self.view.digest if self.render else self.of
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +77,16 @@ def pick_item(menus: Any, study: Study) -> Sides:
     item = pick(menus.selectbox, "item", name, "Item", study.items.index, width=240)
     origin = Origin(kind="study item", name=item, study=name)
     source, target = (
-        Side(view, origin, str(study.items.at[item, f"{side}_object"]), (study.digest, item))
+        Side(view, origin, _titles(study)[study.items.at[item, f"{side}_object"]], (study.digest, item))
         for view, side in zip(study.views(item), SIDES, strict=True)
     )
     return Sides(source, target, study, item)
+
+
+def _titles(study: Study) -> dict[str, str]:
+    from visipam.ui.widgets import studies
+
+    return studies.object_names(study)
 
 
 def pick_objects(menus: Any, sidebar: Any, study: Study | None) -> Sides | None:
@@ -85,11 +94,7 @@ def pick_objects(menus: Any, sidebar: Any, study: Study | None) -> Sides | None:
     columns = menus.columns(2)
     rows = [column.container(horizontal=True, vertical_alignment="bottom") for column in columns]
     names = [_pick_name(side, row) for side, row in zip(SIDES, rows, strict=True)]
-    lacking = [
-        f"**{plain(file)}** as the {side}"
-        for side, name in zip(SIDES, names, strict=True)
-        if name not in page().uploads and (file := uploads.file_of(name))
-    ]
+    lacking = [f"**{plain(file)}** as the {side}" for side in SIDES if (file := uploads.awaited(side))]
     if lacking:
         menus.info(
             f"This mapping needs {' and '.join(lacking)}. An uploaded file stays with whoever uploaded it: drop the "
@@ -104,14 +109,15 @@ def pick_objects(menus: Any, sidebar: Any, study: Study | None) -> Sides | None:
     sides = []
     for side, (stimulus, origin), row, column in zip(SIDES, found, rows, columns, strict=True):
         key = origin.kind, origin.study, origin.sha256 or origin.name
+        title = _titles(study)[origin.name] if study and origin.study else origin.name
         if isinstance(stimulus, Picture):
-            sides.append(Side(_view(stimulus, None), origin, origin.name, key))
+            sides.append(Side(_view(stimulus, None), origin, title, key))
             continue
         shape = standing.pick(stimulus, side, key, row, column, uploaded=origin.kind == "file")
         angle = page().view if page().linked or side == "source" else page().target_view
         view = _view(shape, camera_at(angle))
         kept_all = True if stimulus.aside and not shape.aside else None
-        own = Side(view, origin.seen_as(view).model_copy(update={"keep_all": kept_all}), origin.name, key, angle)
+        own = Side(view, origin.seen_as(view).model_copy(update={"keep_all": kept_all}), title, key, angle)
         sides.append(_as_picture(own) if any(pictures) or page().mode in (PICTURES, PART_LISTS) else own)
     return Sides(sides[0], sides[1])
 
@@ -128,7 +134,7 @@ def _view(stimulus: Shape | Picture, camera: Camera | None) -> View:
 
 
 def _as_picture(side: Side) -> Side:
-    return replace(side, view=_view(side.view.picture, None), key=side.view.digest, render=side.view)
+    return replace(side, view=_view(side.view.picture, None), render=side.view)
 
 
 def _pick_name(side: str, row: Any) -> str:
@@ -143,8 +149,9 @@ def _open(side: str, name: str, study: Study | None, row: Any) -> tuple[Shape | 
         return page().uploads[name].stimulus, page().uploads[name].origin
     if study is None or name != FROM_STUDY:
         return built_in(name).shape, Origin(kind="built-in", name=name)
-    names = sorted({*study.items["source_object"], *study.items["target_object"]})
-    name = pick(row.selectbox, f"{side}-object", session().study, "Object", names)
+    titles = _titles(study)
+    names = sorted(titles, key=titles.__getitem__)
+    name = pick(row.selectbox, f"{side}-object", session().study, "Object", names, format_func=titles.__getitem__)
     for number, role in enumerate(SIDES):
         for item in study.items.index[study.items[f"{role}_object"] == name][:1]:
             view = study.views(item)[number]

@@ -13,14 +13,14 @@ import streamlit as st
 from visipam.models.card import Choice
 from visipam.models.match_parts import MAX_PARTS, PartMatch, match_parts
 from visipam.plots.mapping import matrix_figure
-from visipam.plots.panels import Panel, Pin, Sheet, uncrowded
+from visipam.plots.panels import Panel, Pin, Sheet
 from visipam.stimuli.objects import built_in
 from visipam.stimuli.part_lists import read_parts, visible_keypoints
 from visipam.ui.map import board
-from visipam.ui.map.marks import Marked
-from visipam.ui.map.objects import SIDES, Side, Sides
+from visipam.ui.map.marks import Marked, out_of_sight
+from visipam.ui.map.objects import Side, Sides
 from visipam.ui.map.state import page
-from visipam.ui.session.map import Marks
+from visipam.ui.session.map import SIDES, Marks
 from visipam.ui.widgets import bound, markers
 from visipam.ui.widgets.display import show_figure, show_table
 from visipam.ui.widgets.feedback import plain, progress_bar
@@ -34,31 +34,33 @@ def lists_on(sides: Sides) -> list[Marked]:
     """Each picture keeps its own parts. A built-in object starts with its visible keypoints."""
     lists = []
     for name, side in zip(SIDES, sides.both, strict=True):
-        slot = page().slot(f"{name}-parts", side.key, Marks.parse)
-        lists.append(Marked(side.view, slot, partial(_keypoints, side), MAX_PARTS).checked())
+        slot = page().slot(f"{name}-parts", side.of, Marks.parse)
+        lists.append(
+            Marked(side.view, slot, partial(_keypoints, side, named=name == "source"), MAX_PARTS, side.render).checked()
+        )
     return lists
 
 
-def _keypoints(side: Side) -> Marks:
+def _keypoints(side: Side, named: bool) -> Marks:
     listed = Marks.at(np.empty((0, 2)))
     if side.render and side.origin.kind == "built-in":
         for name, pixel in visible_keypoints(side.render, built_in(side.origin.name).keypoints).items():
             if (np.linalg.norm(listed.places - pixel, axis=1) > _APART).all():
-                listed = listed.put(len(listed), pixel.round(2), name.replace("_", " "))
+                listed = listed.put(len(listed), pixel.round(2), name.replace("_", " ") if named else "")
     return listed
 
 
-def offer_uploads(lists: list[Marked]) -> None:
-    def take(marked: Marked, labelled: bool, given: list[Any]) -> None:
-        table = read_parts(given[0].getvalue(), given[0].name, labelled=labelled)
-        places = table[["x", "y"]].to_numpy(float)
-        marked.replace(Marks(places, tuple(table["label"])) if labelled else Marks.at(places))
+def offer_uploads(sides: Sides, lists: list[Marked]) -> None:
+    def take(given: list[Any]) -> None:
+        table = read_parts(given[0].getvalue(), given[0].name, labelled=True)
+        lists[0].replace(Marks(table[["x", "y"]].to_numpy(float), tuple(table["label"])))
 
-    for name, marked, column in zip(SIDES, lists, st.columns(2), strict=True):
-        label = f"The {name}'s parts: a table of {'label, x, y' if name == 'source' else 'x, y'}"
-        with column:
-            receive = partial(take, marked, name == "source")
-            bound.uploader(label, f"{name}-parts", receive, on=id(marked.slot), max_upload_size=10)
+    left, right = st.columns(2)
+    with left:
+        label = "The source's parts: a table of label, x, y"
+        bound.uploader(label, "source-parts", take, on=id(lists[0].slot), max_upload_size=10)
+    with right:
+        lists[1].offer_upload("The target's parts: a table of x, y and any names", "target-parts", sides.target.title)
 
 
 def match(lists: list[Marked], choices: list[Choice]) -> PartMatch | None:
@@ -77,14 +79,15 @@ def show_board(sides: Sides, lists: list[Marked], found: PartMatch | None) -> Sh
     """A target part takes its source's number, colour and label, and is dashed if it has no good match."""
     source, target = (each.marks for each in lists)
     pins = [Pin(x, y, n, label=source.names[n]) for n, (x, y) in enumerate(source.places.tolist())]
-    answers = [Pin(x, y, n, faint=True) for n, (x, y) in enumerate(target.places.tolist())]
+    answers = [Pin(x, y, n, label=target.names[n], faint=True) for n, (x, y) in enumerate(target.places.tolist())]
     if found:
+        rows = zip(answers, found.assignment.tolist(), labels(found, lists), found.matched.tolist(), strict=True)
         answers = [
-            Pin(pin.x, pin.y, own, label=source.names[own], faint=not matched, handle=pin.index)
-            for pin, own, matched in zip(answers, found.assignment.tolist(), found.matched.tolist(), strict=True)
+            Pin(pin.x, pin.y, own, "marker", _both(pin.label, label), not matched, handle=pin.index, hint=pin.label)
+            for pin, own, label, matched in rows
         ]
     panels = [
-        Panel(side.view.picture, uncrowded(own, side.view.size), f"{name.title()}: {side.title}")
+        Panel(side.view.picture, own, f"{name.title()}: {side.title}")
         for name, side, own in zip(SIDES, sides.both, (pins, answers), strict=True)
     ]
 
@@ -92,13 +95,25 @@ def show_board(sides: Sides, lists: list[Marked], found: PartMatch | None) -> Sh
         if edit.action == "turn":
             board.turn(sides, edit)
         else:
-            lists[edit.panel].apply(edit, _new_name(lists[edit.panel].marks))
+            lists[edit.panel].apply(edit, "" if edit.panel else _new_name(lists[0].kept))
 
-    allowed = [board.controls(side, adds=True, names=side is sides.source) for side in sides.both]
+    allowed = [board.controls(side, adds=True, names=True) for side in sides.both]
     markers.board("map-parts", panels, apply, allowed, on=tuple(id(each.slot) for each in lists))
     note = f"Model: {found.model}. Encoder: {found.encoder}." if found else ""
     st.caption(plain(note))
+    if any(hidden := [out_of_sight(marked, f"{name} part") for name, marked in zip(SIDES, lists, strict=True)]):
+        st.markdown(f":material/info: {' '.join(hidden)}")
     return Sheet([panels], note=note)
+
+
+def labels(found: PartMatch, lists: list[Marked]) -> list[str]:
+    """The source's label that each target part was given."""
+    names = lists[0].marks.names
+    return [names[row] for row in found.assignment.tolist()]
+
+
+def _both(name: str, label: str) -> str:
+    return f"{name} ← {label}" if name and name != label else label
 
 
 def _new_name(marks: Marks) -> str:
@@ -109,7 +124,8 @@ def show_labels(found: PartMatch, lists: list[Marked]) -> None:
     source, target = (each.marks for each in lists)
     table = pd.DataFrame(target.places, columns=["x", "y"]).round(2)
     table.insert(0, "part", [f"{n + 1}′" for n in range(len(table))])
-    table = table.assign(source_part=found.assignment + 1, label=np.array(source.names)[found.assignment])
+    table = table.assign(name=target.names) if any(target.names) else table
+    table = table.assign(source_part=found.assignment + 1, label=labels(found, lists))
     st.subheader("The target's labels")
     show_table(table.assign(matched=found.matched, model=found.model, encoder=found.encoder), "labels")
     st.subheader("Why")

@@ -18,7 +18,7 @@ from visipam.ui.map.board import Board
 from visipam.ui.map.marks import MAX_MARKS
 from visipam.ui.map.state import page
 from visipam.ui.session import address, session
-from visipam.ui.session.map import PICTURES, SHAPES, STUDY_ITEM, Marks
+from visipam.ui.session.map import FROM_STUDY, PICTURES, SHAPES, STUDY_ITEM, Marks
 from visipam.ui.widgets import bound
 from visipam.ui.widgets.downloads import offer
 
@@ -83,7 +83,7 @@ def _link_to(side: str, origin: Origin) -> dict[str, Any]:
         raise UserError(f"This mapping needs the built-in object {origin.name!r}, which this release lacks.")
     link[side] = uploads.listed_as(origin) if origin.kind == "file" else origin.name
     if origin.kind == "study object":
-        link |= {side: objects.FROM_STUDY, f"{side}-object": origin.name}
+        link |= {side: FROM_STUDY, f"{side}-object": origin.name}
     if origin.up and origin.front and origin.camera:
         link |= {f"{side}-up": origin.up, f"{side}-front": origin.front}
         for name, (least, greatest, _) in objects.CAMERA_SLIDERS.items():

@@ -38,15 +38,24 @@ def file_of(name: str) -> str | None:
     return name.rpartition(_TAG)[0] or None
 
 
+def awaited(side: str) -> str | None:
+    """The name of the file that a link or a saved mapping needs on this side, until it is here."""
+    name = getattr(page(), side)
+    return None if name in page().uploads else file_of(name)
+
+
 def offer(side: str) -> None:
     label = f"Or drop your own {side}"
     bound.uploader(label, f"{side}-upload", partial(_take, side), accept_multiple_files=True, help=_HELP)
 
 
 def _take(side: str, given: list[Any]) -> None:
-    """Every object that can be read is kept, and the last is chosen. One that can't be changes nothing."""
+    """Every object that can be read is kept, and the last is chosen. One that can't be changes nothing.
+
+    A side that waits for a file takes no other, which would discard the mapping's markers.
+    """
     state, content = page(), {file.name: file.getvalue() for file in given}
-    earlier = state.dropped.get(side, {})
+    earlier, needed = state.dropped.get(side, {}), awaited(side)
     if all(any(name.encode() in data for data in earlier.values()) for name in content):
         content = earlier | content  # the materials, textures or buffers that the last files name
     state.dropped[side] = content
@@ -59,4 +68,10 @@ def _take(side: str, given: list[Any]) -> None:
             continue
         origin = Origin.of_file(name, content[name])
         state.uploads[listed := listed_as(origin)] = Upload(stimulus, origin)
-        setattr(state, side, listed)
+        if not needed:
+            setattr(state, side, listed)
+        elif listed not in (state.source, state.target):
+            address.notify(
+                f"{name} is not the file that this mapping was made with, {needed}: their contents differ. It is in "
+                "the menus, if you would rather start afresh with it."
+            )

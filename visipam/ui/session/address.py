@@ -38,6 +38,8 @@ class Visit:
     runs: int = 0
     writes: Iterator[int] = field(default_factory=itertools.count)
     leaving_for: str | None = None
+    sent_here: bool = False
+    """Whether another page opened this one by `go_to`, until this one has dealt with that."""
     from_link: bool = False
     """Whether nothing has been changed since an address was read."""
     changed_in: int = -1
@@ -91,7 +93,7 @@ def read(page: str) -> None:
     if page != now.page:
         kept(Offers).handlers.clear()
     now.page, now.unread, now.leaving_for, now.arrivals = page, None, None, now.arrivals + 1
-    now.from_link, now.notices = query is not None and not asked_for, []
+    now.from_link, now.notices, now.sent_here = query is not None and not asked_for, [], asked_for
     if query is not None and not asked_for:
         now.notices = session().from_url(page, parse_qs(query, keep_blank_values=True))
 

@@ -16,6 +16,9 @@ from visipam.errors import UserError
 from visipam.ui.session.part import Part, Private, Query, Url
 
 MODES = SHAPES, SURFACE, PICTURES, PART_LISTS, STUDY_ITEM = "Shapes", "Surface", "Pictures", "Part lists", "Study item"
+SIDES = ("source", "target")
+FROM_STUDY = "From a study…"
+_OF_THE_PAIR = ("guesses", "revealed", "reading")
 Value = TypeVar("Value")
 
 
@@ -74,11 +77,20 @@ class Angle(Part):
 
 @dataclass(eq=False)
 class _Link:
-    """What an address says of slots. It holds for as long as the objects that it opened on."""
+    """What an address says of slots. It holds for as long as the objects that it opened on.
+
+    While the page waits for a file, no slot is read. The link then lasts, but for the sides that are `replaced`.
+    """
 
     query: Query | None = None
-    opened_on: Hashable = None
+    opened_on: tuple[str, dict[str, Hashable]] | None = None
+    """The mode, and each side's object."""
     read: set[str] = field(default_factory=set)
+    replaced: set[str] = field(default_factory=set)
+
+    def speaks_of(self, name: str) -> bool:
+        own = "source" if name == "markers" else name.partition("-")[0]
+        return not self.replaced & ({*SIDES} if name in _OF_THE_PAIR else {own})
 
 
 @dataclass(eq=False)
@@ -115,15 +127,18 @@ class MapPage(Part):
 
     def begin(self, study: str) -> None:
         """Before each run asks for its slots."""
-        objects = study, self.mode, self.source, self.target
-        if self.link.opened_on not in (None, objects):
-            self.link.query = None
-        self.link.opened_on, self.shown, self.unreadable = objects, {}, []
+        link, names = self.link, {side: getattr(self, side) for side in SIDES}
+        in_study = {side: self.mode == STUDY_ITEM or name == FROM_STUDY for side, name in names.items()}
+        objects: dict[str, Hashable] = {side: (names[side], in_study[side] and study) for side in SIDES}
+        if link.opened_on is not None and link.opened_on != (self.mode, objects):
+            link.replaced |= {side for side in SIDES if link.opened_on[1][side] != objects[side]}
+            link.query, self.opening = None if link.read else link.query, None
+        link.opened_on, self.shown, self.unreadable = (self.mode, objects), {}, []
 
     def slot(self, name: str, of: Hashable, read: Callable[[str], Value]) -> Slot[Value]:
         """The value called `name` that belongs to `of`. The first time after a link, it is what the link says."""
         slot = self.shown[name] = self.slots.setdefault((name, of), Slot())
-        if self.link.query is not None and name not in self.link.read:
+        if self.link.query is not None and self.link.speaks_of(name) and name not in self.link.read:
             self.link.read.add(name)
             slot.value, words = None, self.link.query.get(name.replace("_", "-"))
             try:
@@ -134,8 +149,9 @@ class MapPage(Part):
 
     def to_url(self, page: str, prefix: str = "") -> Query:
         slots = {name: [str(slot.value)] for name, slot in self.shown.items() if slot.value is not None}
-        unread = None if self.link.read else self.link.query
-        return (slots if unread is None else unread) | super().to_url(page)
+        if self.link.query is not None and not self.link.read:
+            slots |= {name: words for name, words in self.link.query.items() if self.link.speaks_of(name)}
+        return slots | super().to_url(page)
 
     def from_url(self, page: str, query: Query, prefix: str = "") -> list[str]:
         query = {name.replace("_", "-"): words for name, words in query.items() if name != "study"}

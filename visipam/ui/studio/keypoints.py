@@ -54,7 +54,9 @@ def show_board(draft: Draft, chosen: ObjectSpec, stimulus: Shape | Picture) -> N
     if view.shape:
         words += " Drag the background to turn the object. A dashed keypoint is hidden from here."
         controls = markers.Controls(True, view, compass(view.shape))
-    panel = Panel(view.display, pins, words, [Shade.outside(masking.found.mask)] if masking else [])
+    elif page.click in mask_tools.CORRECTING:
+        words = mask_tools.instructions(page.click)
+    panel = Panel(view.display, pins, words, [Shade.outside(masking.found.mask)] if masking and masking.found else [])
     with board:
         markers.board("studio-board", [panel], on_edit, [controls], on=(draft.name, chosen.name))
     if masking:

@@ -20,20 +20,26 @@ from visipam.ui.widgets.feedback import plain
 class Masking:
     draft: Draft
     chosen: ObjectSpec
-    found: masks.ObjectMask
+    keypoints: np.ndarray
+    found: masks.ObjectMask | None
+    """None while the object is being looked for. A click then waits for it."""
 
     @classmethod
-    def of(cls, draft: Draft, chosen: ObjectSpec, picture: Picture, keypoints: np.ndarray) -> "Masking | None":
-        """None while the object is being looked for."""
+    def of(cls, draft: Draft, chosen: ObjectSpec, picture: Picture, keypoints: np.ndarray) -> "Masking":
+        mask_tools.put_down_unless(session().studio, chosen.file)
         key = "mask", picture.digest, keypoints.tobytes()
         found = jobs.ready(key, chosen.name, lambda report: masks.find_object(picture, keypoints, report), slot="mask")
-        return None if found is None else cls(draft, chosen, found)
+        return cls(draft, chosen, keypoints, found)
 
     def correct(self, pixel: np.ndarray) -> None:
         def change(spec: Spec) -> None:
             picture = (own := spec.named(self.chosen.name)).load(self.draft.folder)
             assert isinstance(picture, Picture)
-            start = self.found.mask if picture.mask is None else picture.mask
+            start = (
+                (self.found or masks.find_object(picture, self.keypoints)).mask
+                if picture.mask is None
+                else picture.mask
+            )
             x, y = pixel.clip(0, picture.size).tolist()
             click = Click(x, y, mask_tools.action_of(session().studio.click, start, pixel))
             own.mask = drafts.keep_mask(self.draft.name, np.asarray(corrected(picture, [click], start=start).mask))
@@ -49,5 +55,5 @@ class Masking:
                 self.draft.button(
                     label, "undo-mask", lambda spec: setattr(spec.named(name), "mask", None), name, type="tertiary"
                 )
-        if self.found.note:
+        if self.found and self.found.note:
             st.caption(plain(self.found.note))

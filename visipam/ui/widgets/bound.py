@@ -78,6 +78,8 @@ def control(
     kind = widget.__name__
     if kind in _WITH_OPTIONS:
         arguments = (arguments[0], list(arguments[1]), *arguments[2:])
+    if kind == "multiselect":  # or else Enter after a typed name would take every option that contains it
+        options = {"select_all": False, **options}
     value = _on_offer(kind, name, value, default, arguments, options)
     drawn = _drawn(name, on, value)
     start: dict[str, Any] = {"value": value}

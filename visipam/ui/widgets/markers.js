@@ -93,15 +93,18 @@ class Panel {
 
   drawPin(pin) {
     const element = make(this.pins, "div", `pin ${pin.kind}${pin.faint ? " faint" : ""}`);
-    element.title = pin.hint;
+    element.title = pin.hint || pin.label;
     element.dataset.index = pin.handle ?? pin.index;
     this.place(element, [pin.x, pin.y]);
     const svg = makeSvg(element, "svg", { viewBox: "-15 -15 30 30" });
+    const shape = { d: pin.outline, transform: `scale(${pin.radius})` };
+    const casing = { fill: "none", stroke: pin.casing, "stroke-width": pin.casing_width / pin.radius };
     const paint = { fill: pin.fill, stroke: pin.stroke, "stroke-width": pin.stroke_width / pin.radius };
     const dashes = pin.dashed ? [4 / pin.radius, 3 / pin.radius] : "none";
-    makeSvg(svg, "path", { d: pin.outline, transform: `scale(${pin.radius})`, "stroke-dasharray": dashes, ...paint });
+    makeSvg(svg, "path", { ...shape, ...casing });
+    makeSvg(svg, "path", { ...shape, ...paint, "stroke-dasharray": dashes });
     if (pin.text) makeSvg(svg, "text", { fill: pin.text_color }).textContent = pin.text;
-    if (pin.label) make(element, "span", "label").textContent = pin.label;
+    if (pin.placed) this.drawLabel(element, pin);
     if (!DRAGGED.includes(pin.kind)) return;
     element.tabIndex = 0;
     element.ariaLabel = `Marker ${pin.index + 1}`;
@@ -134,10 +137,21 @@ class Panel {
     }
   }
 
+  /** With a line to its pin. Lengths are shares of the stage's width, so that the layout holds at any size. */
+  drawLabel(element, { x, y, placed }) {
+    const [right, down] = [placed.x - x, placed.y - y].map((length) => (100 * length) / this.data.size[0]);
+    const leader = make(element, "span", "leader");
+    Object.assign(leader.style, { width: `${Math.hypot(right, down)}cqw`, rotate: `${Math.atan2(down, right)}rad` });
+    const label = Object.assign(make(element, "span", "label"), { textContent: placed.text });
+    label.style.translate = `calc(${right}cqw - ${placed.rightward ? 0 : 100}%) calc(${down}cqw - 50%)`;
+    label.style.fontSize = `clamp(9px, ${1200 / this.data.room}cqw, 12px)`;
+  }
+
   askName(pin, name) {
     if (this.board.typing) return;
     const box = Object.assign(make(pin, "input", "label"), { value: name, maxLength: 80, ariaLabel: "Name" });
     this.board.typing = box;
+    box.classList.toggle("leftward", pin.dataset.x > this.data.size[0] / 2);
     box.focus();
     box.select();
     box.onkeydown = (event) => {
@@ -178,7 +192,7 @@ class Panel {
     if (down.button !== 0 || this.board.held || down.target.closest("button, input")) return;
     const wasTyping = this.board.typing;
     wasTyping?.blur();
-    const pin = down.target.closest(".pin");
+    const pin = down.target.closest(".marker, .guess");
     const [start, home] = [this.pixelAt(down), pin && this.pixelOf(pin)];
     let reached = null;
     this.board.held = true;

@@ -22,6 +22,7 @@ from visipam.errors import UserError
 from visipam.models.map_markers import MarkerMap, correspondence_field
 from visipam.plots.glyphs import outline
 from visipam.plots.panels import Panel, Pin, jpeg, png_url
+from visipam.plots.pin_labels import place_labels
 from visipam.stimuli.view import View
 from visipam.ui.internals import streamlit_state
 from visipam.ui.widgets import bound, direct
@@ -29,6 +30,8 @@ from visipam.ui.widgets.media import serve
 
 _FIELD_ON_SHAPE, _FIELD_ON_PICTURE = 700, 300
 _THINGS_KEPT = 4
+_BOARD = 900, 560
+"""The width and height, in screen pixels, for which labels are laid out. On a smaller board they shrink with it."""
 _JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
 
 
@@ -105,10 +108,12 @@ def board(
     def foreseen(edit: dict[str, Any]) -> list[dict[str, Any]] | None:
         in_turn = (edit["on"], edit["number"], edit["action"]) == (thing, drawn_after + 1, "move")
         coming = foresee(_as_edit(edit)) if foresee and in_turn else None
-        return [_marks(panel) for panel in coming] if coming and len(coming) == len(panels) else None
+        return [_marks(panel, len(panels)) for panel in coming] if coming and len(coming) == len(panels) else None
 
     described = [
-        _describe(panel, controls[n] if n < len(controls) else Controls(), memory, f"{key}.{n}") | {"on": thing}
+        _describe(panel, controls[n] if n < len(controls) else Controls(), memory, f"{key}.{n}")
+        | _marks(panel, len(panels))
+        | {"on": thing}
         for n, panel in enumerate(panels)
     ]
     memory.asked, drawn_after = False, memory.done
@@ -169,12 +174,15 @@ def _describe(panel: Panel, controls: Controls, memory: _Memory, slot: str) -> d
         cloud = serve(shape.points.astype("<f4").tobytes(), f"{slot}.cloud")
         arrows = [[label, *(camera.axes[:2] @ way).tolist()] for label, way in controls.arrows]
         described |= {"camera": asdict(camera), "cloud": cloud, "arrows": arrows}
-    return _plain(described) | _marks(panel)
+    return _plain(described)
 
 
-def _marks(panel: Panel) -> dict[str, Any]:
+def _marks(panel: Panel, panels: int) -> dict[str, Any]:
+    room = min(_BOARD[0] / max(panels, 2), _BOARD[1] * np.divide(*panel.picture.size))
+    labels = place_labels(panel, room)
+    pins = [_pin(pin) | {"placed": vars(labels[n]) if n in labels else None} for n, pin in enumerate(panel.pins)]
     shades = [{"box": shade.box, "url": png_url(shade.rgba)} for shade in panel.shades]
-    return _plain({"pins": [_pin(pin) for pin in panel.pins], "shades": shades})
+    return _plain({"pins": pins, "shades": shades, "room": room})
 
 
 def _plain(data: dict[str, Any]) -> dict[str, Any]:
@@ -183,4 +191,6 @@ def _plain(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _pin(pin: Pin) -> dict[str, Any]:
-    return vars(pin) | pin.look._asdict() | {"outline": outline(pin.look.shape)}
+    look = pin.look
+    drawing = {"outline": outline(look.shape), "casing": look.casing, "casing_width": look.casing_width}
+    return vars(pin) | look._asdict() | drawing

@@ -1,13 +1,35 @@
 """What a click on a picture does, where the picture shows its mask."""
 
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
 import streamlit as st
 
 from visipam.models.masks.clicks import Action
+from visipam.ui.session.address import visit
+from visipam.ui.session.model import kept
 from visipam.ui.session.part import Part
 from visipam.ui.widgets import bound
 
 CORRECTING = CORRECT, PICK = "corrects the mask", "picks another object"
+
+
+class _PicturesShown(dict[type, Hashable]):
+    """By page."""
+
+
+def put_down_unless(part: Any, pictures: Hashable) -> None:
+    """A tool is for the pictures on which it was chosen, or that a link names. On others a click does as usual."""
+    if kept(_PicturesShown).get(type(part), pictures) != pictures and not visit().from_link:
+        part.click = None
+    kept(_PicturesShown)[type(part)] = pictures
+
+
+def instructions(tool: str | None) -> str:
+    if tool == PICK:
+        return "Click the object that you mean."
+    return "Click a dimmed part to put it in the mask, or a bright one to leave it out."
 
 
 def pick_tool(part: Part, usual: str) -> None:
