@@ -6,7 +6,6 @@ Three painters draw it: `svg.py` for the screen, `paper_figure.py` for print, an
 from __future__ import annotations
 
 import base64
-import functools
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -44,8 +43,6 @@ HEAT_COLORS = np.column_stack(
 ).astype(np.uint8)
 HEAT_TICKS = {f"{density:.0%}": density**0.5 for density in (0.02, 0.1, 0.25, 0.5, 1)}
 """Each label's place along the colour bar."""
-_MIDDLE_GREY = 0.18
-"""The luminance that contrasts as much with black as with white."""
 _MASK_SIDE = 500
 _MASK_COLORS = np.array([(20, 25, 48, 105), (0, 0, 0, 0), (255, 255, 255, 230)], np.uint8)
 """Outside a mask, inside it, and on its edge."""
@@ -66,17 +63,12 @@ class Look(NamedTuple):
 
     @property
     def casing(self) -> str:
-        """A line that is drawn under the stroke and wider. One is light and one dark, so that any ground shows one."""
-        return "black" if _luminance(self.stroke) > _MIDDLE_GREY else "white"
+        """A line that is drawn under the stroke and wider. One of the two is white, so any ground shows one."""
+        return "black" if self.stroke == "white" else "white"
 
     @property
     def casing_width(self) -> float:
         return self.stroke_width + min(self.radius / 3 + 0.4, 2)
-
-
-@functools.cache
-def _luminance(color: str) -> float:
-    return float((np.divide(ImageColor.getrgb(color)[:3], 255) ** 2.2) @ (0.2126, 0.7152, 0.0722))
 
 
 @dataclass(frozen=True)
