@@ -10,14 +10,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.tasks import for_learning, recording, save, take_part, trial
+from support.tasks import for_learning, recording, take_part, trial
 
 from visipam import UserError, open_study
 from visipam.collect.experiment import Agreement, Experiment
 from visipam.collect.links import Arrival
 from visipam.collect.replies import Closing, TrialReply
 from visipam.io import documents, tables
-from visipam.study import archive, format, phases, task
+from visipam.study import archive, builder, format, phases, task
 from visipam.study.responses import with_responses
 from visipam.study.responses.store import TurnedAway
 from visipam.study.schedule import schedule
@@ -35,7 +35,7 @@ def learning(small):
 
 
 def serve(study, its_task, folder):
-    save(study, its_task, folder / "study", files=folder)
+    builder.save(study, its_task, folder / "study", files=folder)
     return Experiment(folder / "study")
 
 
@@ -72,6 +72,10 @@ def test_groups_get_their_own_phases_and_only_feedback_gives_an_answer_away(lear
     study = open_study(experiment.folder)
     assert study.responses["trial_phase"].value_counts().to_dict() == {"transfer": 32, "training": 8}
     assert set(study.analysed["trial_phase"]) == {"transfer"} and study.trial_factors == []
+    assert (len(study.more_sources("1")), len(study.more_seen("1"))) == (1, 0)
+    assert "“transfer”: all items, in random order; sources shown: 1; a deadline of 4 s." in task.procedure(
+        its_task, study
+    )
 
 
 def test_a_deadline_keeps_what_was_placed_and_counts_the_rest(small, tmp_path):

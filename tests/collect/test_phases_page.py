@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 from playwright.sync_api import expect
-from support.tasks import ANSWERS, for_learning, recording, save, serving, silhouettes
+from support.tasks import ANSWERS, for_learning, recording, serving, silhouettes
 
 from visipam import open_study
 from visipam.study import builder, named_answers, task, tasks
@@ -43,7 +43,7 @@ def test_a_child_goes_through_on_a_tablet_by_taps_and_sound_alone(learning, tmp_
     training = task.Phase(name="training", order="fixed", feedback="correct", instructions=[page_one], analysed=False)
     phases = [training, task.Phase(name="test", sources=1, items={"item": ["1"]})]
     its_task = task.Task(children=True, no_analogy=False, practice=0, sounds=sounds, phases=phases)
-    save(learning, its_task, tmp_path / "s", files=tmp_path)
+    builder.save(learning, its_task, tmp_path / "s", files=tmp_path)
     child = participant(1180, 820, touch=True)
     page, onward = child.page, child.page.locator(".onward")
     page.add_init_script(PLAYED)

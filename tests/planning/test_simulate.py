@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,7 +94,7 @@ def test_answers_keep_to_the_contour(blobs):
     rows = Simulator(Answers.of(study, blobs(study, {0: 1})), Task()).run(4).responses.query("not no_analogy")
     for item, own in rows.groupby("item"):
         places = own[["x", "y"]].to_numpy()
-        assert np.abs(figure.nearest_on(study.contours[item], places) - places).max() < 0.02
+        assert np.abs(figure.nearest_on(np.array(study.response_type(item).line), places) - places).max() < 0.02
 
 
 def test_people_who_follow_a_model_choose_as_its_probabilities_say(picture_spec, tmp_path, cli):
@@ -125,3 +127,17 @@ def test_recovery_tells_models_apart_as_far_as_they_differ(rolled, blobs, apart,
     table = recovery(rolled, Task(), {"a": blobs(rolled, {0: 1}), "b": blobs(rolled, {apart: 1})}, 8, runs=10)
     assert table.sum(axis=1).tolist() == approx([1, 1])
     assert low <= np.diag(table).min() <= np.diag(table).max() <= high
+
+
+def test_people_go_through_the_phases_and_an_effect_can_be_put_in_one(rolled, blobs):
+    listed = [task.Phase(name="training", groups=["yes"], analysed=False), task.Phase(name="pre")]
+    its_task = Task(lists=1, blocks=2, by_block=True, no_analogy=False, phases=[*listed, task.Phase(name="post")])
+    answers = Answers.of(rolled, blobs(rolled, {0: 1}))
+    study = Simulator(answers, its_task, Population(lapses=0), Effect({"phase": "post"}, spread=2)).run(40)
+    assert not study.responses["no_analogy"].any() and study.trial_factors == ["phase", "block"]
+    trained = study.responses.query("trial_phase == 'training'")["participant"].unique()
+    assert study.participants["hint"][trained].tolist() == ["yes"] * 20
+    rows = offsets(replace(study, responses=study.analysed))
+    assert rows.value_counts(["participant", "phase", "block", "target_roll"]).nunique() == 1
+    spread = rows.groupby("phase")["dx"].std()
+    assert spread["post"] / spread["pre"] == approx(2, rel=0.15)

@@ -58,13 +58,6 @@ def for_learning(study):
     )
 
 
-def save(study, its_task, folder, files):
-    task.check_ready(its_task, study, files)
-    builder.save(study, task.Task(), folder)
-    media.copy(its_task.files, files, folder)
-    task.write(its_task, study, folder)
-
-
 def recording(folder, name, seconds=0.1):
     with wave.open(file := io.BytesIO(), "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))

@@ -163,7 +163,7 @@ class Planner:
         names, kind, real = self._shown(step), self._response_type(step), step.trial > 0
         prompt = phase.prompt if real and phase.prompt is not None else its_task.prompt
         sound = (real and phase.sound) or its_task.sounds.get("prompt")
-        if len(self.study.choices) and not kind.offered:  # a catch trial among choices, which the lab's words won't fit
+        if len(self.study.choices) and step.item not in self._conditions:  # the lab's words won't fit this catch trial
             prompt = sound = None
         markers = []
         for name in names:
@@ -194,7 +194,7 @@ class Planner:
 
         if last is None:
             named = own.level_instructions.items()
-            more = [text for name, text in named if task.level_named(self.study, name) in levels.items()]
+            more = [text for name, text in named if task.level_named(self.study, name) in list(levels.items())]
             replaced = own.instructions is None and phase.instructions and step.trial > 0
             yield page("instructions", "\n\n".join(more if replaced else [said["instructions"], *more]))
         elif last.trial < 1 <= step.trial:

@@ -86,7 +86,7 @@ def _design(study: Study) -> list[str]:
 
 
 def _procedure(study: Study, own: task.Task) -> list[str]:
-    said = [review.burden(own, study), task.procedure(own, study), "The order of the items is random."]
+    said = [review.burden(own, study), _literal(task.procedure(own, study))]
     if own.viewing_seconds:
         said.append(
             f"{'Both pictures go' if own.hide == 'both' else 'The source goes'} after {own.viewing_seconds:g} s."

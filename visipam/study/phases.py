@@ -63,6 +63,21 @@ class Phase(Record):
         return self
 
     @property
+    def described(self) -> str:
+        items = " and ".join(f"{column} is {' or '.join(values)}" for column, values in self.items.items())
+        facts = [
+            f"{f'items whose {items}' if items else 'all items'}, in {self.order} order",
+            self.groups and f"for {' or '.join(self.groups)}",
+            self.session > 1 and f"in session {self.session}",
+            self.sources and f"sources shown: {self.sources}",
+            self.blocks and f"blocks: {self.blocks}",
+            self.feedback and f"feedback on the answer {self.feedback}",
+            self.deadline_seconds and f"a deadline of {self.deadline_seconds:g} s",
+            not self.analysed and "not analysed",
+        ]
+        return f"“{self.name}”: {'; '.join(str(fact) for fact in facts if fact)}."
+
+    @property
     def files(self) -> list[str]:
         named = [self.sound, *(name for page in self.instructions for name in (page.picture, page.sound))]
         return [name for name in named if name]

@@ -122,6 +122,8 @@ class Study:
     """The named answers on the targets, such as `relational`, by item and marker."""
     analysed_phases: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """Where the task has phases: the items of each, or none for one that is not analysed."""
+    sources_shown: Mapping[str, int] = field(default_factory=dict)
+    """For an item of whose sources the phases show only the first few: the most that any analysed one shows."""
 
     @property
     def within(self) -> list[str]:
@@ -192,9 +194,9 @@ class Study:
         ]
         return pd.DataFrame(rows, columns=CHOICE_COLUMNS)
 
-    @cached_property
-    def contours(self) -> dict[str, np.ndarray]:
-        return {item: np.array(each.line) for item, each in self.response_types.items() if hasattr(each, "line")}
+    def more_seen(self, item: str) -> tuple[Source, ...]:
+        """Those of `more_sources` that participants are shown, and so that a model gets."""
+        return self.more_sources(item)[: self.sources_shown.get(item, 3) - 1]
 
     def levels(self, factor: str) -> tuple[str, ...]:
         return next(each.levels for each in self.factors if each.name == factor)

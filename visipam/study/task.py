@@ -228,7 +228,7 @@ def check(task: Task, study: Study) -> None:
 def check_ready(task: Task, study: Study, folder: Path) -> None:
     """`check`, and whatever else must hold before anyone takes part. The task's files are in `folder`."""
     check(task, study)
-    for link in (each.completion_url for each in (task, *task.later_sessions)):
+    for link in (task.completion_url, *(each.completion_url for each in task.later_sessions)):
         if found := re.search(r"(\w+)=(X{4,}|%SURVEY_CODE%)(?:&|$)", link, re.IGNORECASE):
             raise UserError(
                 f"The completion link still has {found[1]}={found[2]}, so no one would get credit. "
@@ -244,17 +244,17 @@ def _who(given: Assignment, several_lists: bool) -> str:
 
 
 def applied(task: Task, study: Study) -> Study:
-    """The study with what the task adds to its analysis: the factors of trials, and which phases count."""
-    own = tuple(factor for factor in study.factors if not factor.of_trials)
-    if not (task.phases or task.by_block):
-        return (
-            replace(study, factors=own, analysed_phases={}) if study.trial_factors or study.analysed_phases else study
-        )
+    """The study with what the task adds to it: factors of trials, the phases that count, and what they show."""
+    if not (task.phases or task.by_block or study.trial_factors or study.analysed_phases):
+        return study
     dealt = [each.parts for each in assignments(task, study)]
-    analysed = {phase.name: frozenset[str]() for phase in task.phases}
-    for part in (part for parts in dealt for part in parts if part.phase.analysed and task.phases):
-        analysed[part.phase.name] |= frozenset(part.items)
-    return replace(study, factors=(*own, *phases.factors(study, dealt, task.by_block)), analysed_phases=analysed)
+    analysed, shown = {phase.name: frozenset[str]() for phase in task.phases}, dict[str, int]()
+    for phase, items, _ in (part for parts in dealt for part in parts if part.phase.analysed and task.phases):
+        analysed[phase.name] |= frozenset(items)
+        shown |= {item: max(shown.get(item, 1), phase.sources or 3) for item in items if item in study.more_objects}
+    own = tuple(factor for factor in study.factors if not factor.of_trials)
+    study = replace(study, factors=own, analysed_phases=analysed, sources_shown=shown)
+    return replace(study, factors=(*own, *phases.factors(study, dealt, task.by_block)))
 
 
 def between_levels(study: Study) -> tuple[str, ...]:
@@ -338,8 +338,14 @@ def usual_response(task: Task, study: Study) -> tuple[type[tasks.ResponseType], 
 
 
 def procedure(task: Task, study: Study) -> str:
+    """What participants do, for a Method section."""
     kind, together = usual_response(task, study)
-    return kind.procedure(together, kind.refusable and task.no_analogy)
+    said = [kind.procedure(together, kind.refusable and task.no_analogy)]
+    if task.children:
+        said.append("The task is the version for children, in which a tap places the marker.")
+    if not task.phases:
+        return " ".join([*said, "The order of the items is random."])
+    return " ".join([*said, "The phases are these, in order.", *(each.described for each in task.phases)])
 
 
 def wording(task: Task, study: Study) -> dict[str, str]:

@@ -120,7 +120,7 @@ def test_markers_go_evenly_round_a_contour_and_the_targets_contour_follows_its_p
     for item, row in study.items.iterrows():
         ink = dark(study.views(item)[1])
         if row["style"] == "outline":
-            x, y = (figure.along(study.contours[item], 100) * 2).astype(int).T
+            x, y = (figure.along(np.array(study.response_type(item).line), 100) * 2).astype(int).T
             assert ink[y, x].all()
         assert (ink.mean() > 0.2) == (row["style"] == "silhouette")
 

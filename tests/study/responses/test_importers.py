@@ -244,7 +244,7 @@ def test_choices_catch_trials_and_questions_come_in_from_elsewhere(tmp_path):
 
 def test_placements_off_the_contour_are_kept_and_named(tmp_path):
     study = open_study(silhouettes(tmp_path / "s", response="contour"))
-    rows = "a,1,red,{},{}\na,1,green,200,150".format(*study.contours["1"][0])
+    rows = "a,1,red,{},{}\na,1,green,200,150".format(*study.response_type("1").line[0])
     result = imported(study, {"a.csv": f"participant,item,marker,x,y\n{rows}".encode()})
     assert result.notes == ["a.csv, row 3: the placement is not on the target's contour."]
     assert result.study.responses["x"].iloc[1] == 200

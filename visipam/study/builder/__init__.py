@@ -8,7 +8,7 @@ import pandas as pd
 
 from visipam.errors import UserError
 from visipam.progress import Progress, silent
-from visipam.study import format, task, tasks
+from visipam.study import format, media, task, tasks
 from visipam.study.builder import choosing, factors, items, review, rows, scene_sets
 from visipam.study.builder.cast import Cast, FindMask
 from visipam.study.builder.selection import subset
@@ -87,12 +87,16 @@ def _with_response_types(study: Study, spec: Spec, made: dict[str, items.Item], 
     return replace(study, response_types=tasks.named(spec.response).build(tasks.Building(spec, study, made, answers)))
 
 
-def save(study: Study, its_task: task.Task, folder: Path, progress: Progress = silent) -> None:
+def save(
+    study: Study, its_task: task.Task, folder: Path, progress: Progress = silent, *, files: Path | None = None
+) -> None:
     """Render the stimuli into a new folder, which appears only once it is whole.
 
     Each picture is cached as it is drawn, so a second try after an interruption goes on from there.
+    `files` is the folder that holds the task's pictures and sounds, if not the study's own.
     """
-    task.check(its_task, study)
+    task.check_ready(its_task, study, files := files or study.folder or Path())
     with changes.new_folder(folder) as scratch:
         format.write(study, scratch, progress)
+        media.copy(its_task.files, files, scratch)
         task.write(its_task, study, scratch)

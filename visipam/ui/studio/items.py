@@ -56,7 +56,7 @@ def _offer_saving(draft: Draft, study: Study) -> None:
         spec = drafts.read(draft.name) if drafts.exists(draft.name) else draft.spec
         folder = changes.own_folder(page.save_as.get(draft.name) or changes.name_for(spec.title))
         made = replace(built_from(spec, draft.folder, progress).study, title=spec.title)
-        builder.save(made, spec.task, folder, progress)
+        builder.save(made, spec.task, folder, progress, files=draft.folder)
         if not drafts.exists(draft.name):
             drafts.write(draft.name, spec)
         drafts.note_saved(draft.name, folder)

@@ -158,7 +158,7 @@ def _session(editor: Editor, number: int) -> None:
     st.markdown(f"**Session {number}**")
     for column, name in zip(st.columns(3), LaterSession.model_fields, strict=True):
         with column:
-            replace(own, shown=shown).field(name, **({} if name == "after_hours" else {"placeholder": "As the task"}))
+            replace(own, shown=shown).field(name, placeholder="As the task")
 
 
 def show_children(editor: Editor) -> None:
