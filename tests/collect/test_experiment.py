@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support.tasks import silhouettes, take_part, trial
 
 from visipam import open_study
-from visipam.collect.experiment import Agreement, Experiment, done
+from visipam.collect.experiment import Agreement, Experiment
 from visipam.collect.replies import Closing, QuestionsReply, TrialReply
 from visipam.io import tables
 from visipam.study import builder, format, task
@@ -171,7 +171,7 @@ def tidy(folder):
 
 
 def next_screen(experiment, session):
-    return experiment.resume(session)["plan"]["screens"][done(session) :][:1]
+    return experiment.resume(session)["plan"]["screens"][session.screens_done :][:1]
 
 
 def test_a_study_of_version_1_reads_unchanged_and_its_participants_go_on(cli, tmp_path, monkeypatch):
@@ -213,7 +213,7 @@ def test_a_study_of_version_2_reads_unchanged_and_its_participants_go_on(cli, tm
     assert screen["count"] == "Trial 3 of 5"
     plan = experiment.resume(session)["plan"]
     assert "Which ring?" in {screen.get("prompt") for screen in plan["screens"]}
-    for screen in plan["screens"][done(session) : -2]:
+    for screen in plan["screens"][session.screens_done : -2]:
         place = plan["boards"][screen["board"]]["data"].get("places", [{"x": 200, "y": 150}])[0]
         session = experiment.answer(session, TrialReply(step=screen["step"], placements=[place], response_time=1))
     experiment.finish(experiment.tell(session, QuestionsReply(when="after", answers={"how": "So"})), Closing())

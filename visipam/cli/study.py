@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from visipam.cli import study_planning, study_responses
+from visipam.cli import study_planning, study_publishing, study_responses
 from visipam.cli.options import Device, Json, Responses, StudyName
 from visipam.cli.output import print_json, print_table, progress_bar
 from visipam.io.files import replacing
@@ -204,7 +204,7 @@ def import_study(
     _report_study(json, study, folder, study.warnings)
 
 
-for each in (*study_planning.COMMANDS, *study_responses.COMMANDS):
+for each in (*study_planning.COMMANDS, study_publishing.publish, *study_responses.COMMANDS):
     command.command()(each)
 
 

@@ -9,6 +9,7 @@ import typer
 
 from visipam.cli.options import Json, StudyName
 from visipam.cli.output import print_json, print_table, progress_bar
+from visipam.cli.study_publishing import import_delivery
 from visipam.errors import UserError
 
 Participant = Annotated[str, typer.Argument(metavar="PARTICIPANT")]
@@ -16,7 +17,13 @@ Participant = Annotated[str, typer.Argument(metavar="PARTICIPANT")]
 
 def import_responses(
     study_name: StudyName,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Tidy, jsPsych or PsychoPy files.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="Tidy, jsPsych or PsychoPy files, a published study's results, or Prolific's export.",
+        ),
+    ],
     column: Annotated[list[str] | None, typer.Option(metavar="ROLE=COLUMN", help="Such as red.x=mouse.x.")] = None,
     where: Annotated[list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Read only such rows.")] = None,
     sheet: Annotated[
@@ -39,12 +46,18 @@ def import_responses(
     json: Json = False,
 ) -> None:
     """Add responses that were collected elsewhere."""
+    from visipam.collect.online import importing
     from visipam.io import tables
     from visipam.study import sources
     from visipam.study.responses import changes, columns, data_files, importers
 
     study = sources.open_design(study_name)
-    export = data_files.read_export({str(file): tables.read_bytes(file, str(file)) for file in files})
+    named = {str(file): tables.read_bytes(file, str(file)) for file in files}
+    if delivery := importing.read(named):
+        if any([column, where, sheet, edges, image_size, replace, milliseconds is not None, same is not None]):
+            raise UserError(f"Files from {delivery.kind} take no options but --preview and --json.")
+        return import_delivery(study_name, study, delivery, preview=preview, json=json)
+    export = data_files.read_export(named)
     found = columns.guess(study, export, _pairs(column, "--column"), sheets=sheet)
     found = dataclasses.replace(
         found,

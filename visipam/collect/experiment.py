@@ -93,13 +93,17 @@ class Experiment:
 
     def resume(self, session: Session) -> dict[str, Any]:
         plan = self.planner.plan_of(self._begun(session.task), self._levels(session), session.plan)
-        return {"plan": plan, "done": done(session)}
+        return {"plan": plan, "done": session.screens_done}
 
     def answer(self, session: Session, reply: TrialReply) -> Session:
         """Store a step. One that is already stored, as after a double click, is left as it is."""
         if reply.step <= session.done:
             return session
-        if reply.step != session.done + 1 or self._due(session) != "trial" or self._wait(session) > 0:
+        if (
+            reply.step != session.done + 1
+            or session.due(self._begun(session.task)) != "trial"
+            or self._wait(session) > 0
+        ):
             raise TurnedAway("misfit")
         own, step = self._begun(session.task), session.plan[session.done]
         self.store.save(session, self.planner.checked(own, self._levels(session), step, reply), reply.details)
@@ -109,7 +113,7 @@ class Experiment:
         """Store the answers to the lab's questions."""
         if reply.when in session.answers:
             return session
-        if self._due(session) != reply.when:
+        if session.due(self._begun(session.task)) != reply.when:
             raise TurnedAway("misfit")
         self.store.save_answers(session, reply.when, answers := reply.checked(self._begun(session.task).questions))
         return replace(session, answers=session.answers | {reply.when: dict(answers)})
@@ -118,7 +122,7 @@ class Experiment:
         """A session's `code` and `link`, and the seconds to `wait` for the next. It is safe to repeat."""
         own = self._begun(session.task)
         if not 1 <= closing.session <= len(session.ended):
-            if closing.session != len(session.ended) + 1 or self._due(session) != "end":
+            if closing.session != len(session.ended) + 1 or session.due(self._begun(session.task)) != "end":
                 raise TurnedAway("misfit")
             self.store.finish(session, closing.serious)
             session = replace(session, ended=[*session.ended, datetime.now(UTC).isoformat()])
@@ -126,15 +130,6 @@ class Experiment:
         code = settings.completion_code or session.code + (f"-{closing.session}" if closing.session > 1 else "")
         values = session.link | {"participant": session.participant, "code": code}
         return {"code": code, "link": links.filled(settings.completion_url, values), "wait": self._wait(session)}
-
-    def _due(self, session: Session) -> str | None:
-        """What comes next: a `trial`, the questions `before` or `after`, the `end` of a session, or nothing."""
-        when = {0: "before", len(session.plan): "after"}.get(session.done)
-        if when not in session.answers and any(each.when == when for each in self._begun(session.task).questions):
-            return when
-        if session.done < len(session.plan) and session.plan[session.done].session == len(session.ended) + 1:
-            return "trial"
-        return None if session.finished else "end"
 
     def _wait(self, session: Session) -> float:
         """Seconds until their next session opens."""
@@ -160,8 +155,3 @@ class Experiment:
         now = task.Task() if saved is None else documents.parse(task.Task, saved, str(self.folder / task.FILE))
         task.check_ready(now, self.study, self.folder)
         return _Offer(task.assignments(now, self.study), task.wording(now, self.study), now)
-
-
-def done(session: Session) -> int:
-    """How many of the plan's screens are behind them."""
-    return session.done + len(session.answers) + len(session.ended)

@@ -17,7 +17,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import BaseRoute, Mount, Route, Router
 
 from visipam.collect import page
-from visipam.collect.experiment import Agreement, Experiment, NotHere, done
+from visipam.collect.experiment import Agreement, Experiment, NotHere
 from visipam.collect.links import Arrival
 from visipam.collect.replies import Closing, QuestionsReply, TrialReply
 from visipam.errors import UserError
@@ -44,7 +44,7 @@ def create_app(experiment: Experiment, prefix: str = "") -> Starlette:
         return request.state.session
 
     def step(change: Callable[[Session, Any], Session]) -> Callable[[Request, Any], Response]:
-        return lambda request, reply: _json({"done": done(change(session(request), reply))})
+        return lambda request, reply: _json({"done": change(session(request), reply).screens_done})
 
     def index(request: Request) -> Response:
         language, words = "en", ours()

@@ -12,7 +12,7 @@ from visipam.errors import UserError
 from visipam.io.files import naming
 from visipam.progress import Progress, silent
 from visipam.study import format, manifest, media, task
-from visipam.study.responses import changes, store
+from visipam.study.responses import changes, prolific, store
 from visipam.study.study import MANIFEST, Study
 
 MAX_FILES = 30_000
@@ -29,7 +29,7 @@ def pack(study: Study, file: IO[bytes], progress: Progress = silent, *, response
         _check(folder, responses)
         names = [MANIFEST, task.FILE, *task.read(folder).files, *manifest.read(folder / MANIFEST).files]
         if responses:
-            names.append(format.RESPONSES)
+            names += [format.RESPONSES, prolific.FILE]
         members = {name: path for name in names if (path := format.inside(folder, name)).exists()}
         if responses and (collected := store.Store(folder)).exists():
             member = zipfile.ZipInfo.from_file(collected.file, store.FILE, strict_timestamps=False)  # with its mode

@@ -24,7 +24,7 @@ from visipam.stimuli.picture_files import read_picture, with_mask
 from visipam.stimuli.shape import Shape
 from visipam.stimuli.view import Markers, Source, View
 from visipam.study import integrity, manifest, task
-from visipam.study.responses import collected, with_known_ids, with_responses
+from visipam.study.responses import collected, prolific, with_known_ids, with_responses
 from visipam.study.stimulus_files import StimulusFiles
 from visipam.study.study import CATCH_COLUMNS, MANIFEST, ObjectLabels, Study, no_responses
 
@@ -40,7 +40,7 @@ def read(folder: Path) -> Study:
     if (file := inside(folder, RESPONSES)).exists():
         lists = {name: getattr(study, name) for name in ("excluded_participants", "excluded_placements")}
         study = replace(with_responses(study, file, str(file)), **lists)
-    return collected.with_collected(study, folder, design.between)
+    return prolific.without_left_out(collected.with_collected(study, folder, design.between), folder)
 
 
 def read_design(folder: Path) -> Study:

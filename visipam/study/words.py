@@ -63,6 +63,18 @@ _WORDS = {
     "begun": "This id has already begun. Go on in the browser where you began, or ask the experimenter.",
     "not_yet": "Your next session is not open yet. Please come back later.",
     "full": "This study is full.",
+    "bad_session": "The session in your link is not one that you can take. Please ask the experimenter.",
+    "saving_title": "One moment",
+    "saving": "Your answers are being saved. Please keep this page open.",
+    "unsaved_title": "Your answers are not saved yet",
+    "unsaved": (
+        "Please keep this page open: it keeps trying, and shows your completion code when it succeeds. If you can't "
+        "wait, download your answers and send the file to the experimenter."
+    ),
+    "download": "Download my answers",
+    "not_set_up": "The study can't begin just now. Please reload this page, or tell the experimenter.",
+    "insecure": "This study needs an address that begins with https. Please tell the experimenter.",
+    "no_storage": "This browser has no room to keep the answers, or is not allowed to. Please ask the experimenter.",
     "misfit": "This answer does not fit the trial that comes next. Please reload the page.",
 }
 

@@ -21,7 +21,7 @@ from visipam.errors import UserError
 from visipam.io import files, tables
 from visipam.progress import Progress, silent
 from visipam.study import format, media, sources, task
-from visipam.study.responses import collected, people, with_responses
+from visipam.study.responses import collected, people, prolific, with_responses
 from visipam.study.responses.kept_file import KeptFile
 from visipam.study.responses.store import Store
 from visipam.study.study import MANIFEST, Study
@@ -223,6 +223,8 @@ def delete_participant(folder: Path, participant: str, only: Source | None = Non
             Store(folder).delete(found["collected"])
         if "imported" in found:
             _kept(folder).erase(found["imported"])
+        if only is None:
+            prolific.erase(folder, participant)
     return [f"{name} ({source})" for source, name in found.items()]
 
 

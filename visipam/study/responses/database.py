@@ -75,7 +75,12 @@ _VERSIONS = (
     UPDATE participants SET sessions = json_array(finished) WHERE finished IS NOT NULL;
     ALTER TABLE trials ADD trial_phase TEXT;
     ALTER TABLE trials ADD trial_session INTEGER;
-    ALTER TABLE trials ADD missed INTEGER NOT NULL DEFAULT 0
+    ALTER TABLE trials ADD missed INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE runs (
+        run TEXT PRIMARY KEY,
+        participant TEXT COLLATE NOCASE REFERENCES participants ON DELETE SET NULL,
+        service TEXT NOT NULL
+    ) WITHOUT ROWID
     """,
 )
 """What each version adds to the one before. A new file goes through them all, as an old one does through the rest."""

@@ -46,6 +46,20 @@ class Session:
     code: str
     ended: list[str]
 
+    @property
+    def screens_done(self) -> int:
+        """How many of the page's screens are behind them: steps, sets of questions, and ends of sessions."""
+        return self.done + len(self.answers) + len(self.ended)
+
+    def due(self, task: Task) -> str | None:
+        """What comes next: a `trial`, the questions `before` or `after`, the `end` of a session, or nothing."""
+        when = {0: "before", len(self.plan): "after"}.get(self.done)
+        if when not in self.answers and any(each.when == when for each in task.questions):
+            return when
+        if self.done < len(self.plan) and self.plan[self.done].session == len(self.ended) + 1:
+            return "trial"
+        return None if self.finished else "end"
+
 
 class TurnedAway(UserError):
     """The argument is the key of the words that tell the participant why."""

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from visipam.collect.online.importing import Delivery, Outcome
+from visipam.collect.online.publishing import Published, Service
 from visipam.progress import Progress
 from visipam.stimuli.camera import Camera
 from visipam.study.builder import drafts
@@ -43,6 +45,20 @@ class ImportChoices(Part):
     same: dict[str, bool] = field(default_factory=dict)
     """Whether an id that the study already has is the same person."""
     item: str | None = None
+    delivery: Delivery | None = None
+    """What the files hold, if they are from a published study or from Prolific."""
+    outcome: tuple[object, Outcome] | None = None
+    """The state of the study's files, and what the delivery would add to them."""
+
+
+@dataclass(eq=False)
+class PublishChoices(Part):
+    service: Service = "jatos"
+    experiment: Private[str] = ""
+    plain_ids: Private[bool] = False
+    made: Private[Published | None] = None
+    made_for: Private[object] = None
+    """The study, task and settings that those files were made for."""
 
 
 @dataclass(eq=False)
@@ -106,6 +122,7 @@ class StudioPage(Part):
 
     plan: PlanChoices = field(default_factory=PlanChoices)
 
+    publishing: PublishChoices = field(default_factory=PublishChoices)
     participant: Private[str] = ""
     link: Private[tuple[str, str, str] | None] = None
     """The study, the participant, and the new link that was made for them."""

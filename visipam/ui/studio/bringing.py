@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from visipam.cache.memory import memoized
+from visipam.collect.online import importing
 from visipam.errors import UserError
 from visipam.io import tables
 from visipam.progress import Progress
@@ -17,7 +18,7 @@ from visipam.study.spec import unused
 from visipam.study.study import Study
 from visipam.ui.session import address, session
 from visipam.ui.session.studio import ImportChoices
-from visipam.ui.studio import actions, preview
+from visipam.ui.studio import actions, preview, publishing
 from visipam.ui.studio.saved import Chosen, pick_saved
 from visipam.ui.widgets import bound
 from visipam.ui.widgets.display import show_table
@@ -38,25 +39,37 @@ def show() -> None:
         for file in uploads:
             if file.getvalue() not in named.values():
                 named[unused(file.name, named)] = file.getvalue()
-        _read(files := tuple(named.items()))
-        imports[chosen.name] = ImportChoices(files)
+        files = tuple(named.items())
+        if not (delivery := importing.read(named)):
+            _read(files)
+        imports[chosen.name] = ImportChoices(files, delivery=delivery)
 
-    label = "Responses: tidy CSV or xlsx, or the data files of jsPsych or PsychoPy"
-    kinds = ["csv", "tsv", "txt", "xlsx", "xls", "json"]
+    label = "Responses: tidy CSV or xlsx, or the files of jsPsych, PsychoPy, JATOS, DataPipe, a tablet or Prolific"
+    kinds = ["csv", "tsv", "txt", "xlsx", "xls", "json", "zip", "jrzip"]
     bound.uploader(
         label, "responses", take, on=chosen.name, type=kinds, accept_multiple_files=True, max_upload_size=tables.MAX_MB
     )
     if not (choices := imports[chosen.name]).files:
         _show_form(chosen.study)
         return
-    export, names = _read(choices.files), [name for name, _ in choices.files]
-    listed = names[0] if len(names) == 1 else f"{len(names)} files"
+    listed = choices.files[0][0] if len(choices.files) == 1 else f"{len(choices.files)} files"
+    clear = functools.partial(imports.pop, chosen.name, None)
+    offer_clear = functools.partial(
+        bound.button, "Clear", "clear-responses", clear, on=id(choices), type="tertiary", icon=":material/close:"
+    )
+    if choices.delivery:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.write(plain(f"{listed}, from {choices.delivery.kind}"))
+            offer_clear()
+        with errors_here():
+            publishing.show_delivery(chosen, choices.delivery, choices)
+        return
+    export = _read(choices.files)
     with st.container(horizontal=True):
         kind = "a table" if export.kind == "table" else export.kind
         with st.expander(plain(f"{listed}, read as {kind}: {len(export.table):,} rows")):
             st.dataframe(export.table.head(50))
-        clear = functools.partial(imports.pop, chosen.name, None)
-        bound.button("Clear", "clear-responses", clear, on=id(choices), type="tertiary", icon=":material/close:")
+        offer_clear()
     matching, outcome = st.columns([2, 3], gap="large")
     with matching, errors_here():
         found = _match(chosen.study, export, choices)

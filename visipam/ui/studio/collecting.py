@@ -1,4 +1,4 @@
-"""Step 5: serve the task, watch participants come in, and delete one on request."""
+"""Step 5: serve or publish the task, watch participants come in, and delete one on request."""
 
 from functools import partial
 
@@ -8,7 +8,7 @@ from visipam.io.shell import command_line
 from visipam.progress import Progress
 from visipam.study.responses import changes
 from visipam.ui.session import address, session
-from visipam.ui.studio import actions, launcher
+from visipam.ui.studio import actions, launcher, publishing
 from visipam.ui.studio.saved import Chosen, pick_saved
 from visipam.ui.widgets import bound
 from visipam.ui.widgets.display import show_table
@@ -25,6 +25,7 @@ def show() -> None:
         st.markdown("**On other computers**")
         st.caption("Run this in a terminal. Send participants to this computer's address, ending in ?participant=ID.")
         st.code(command_line("visipam", "collect", chosen.name, "--address", "0.0.0.0"), None, wrap_lines=True)
+    publishing.show_publishing(chosen)
     _show_progress(chosen)
     analyse = partial(address.go_to, "statistics")
     bound.button("Analyse", "analyse", analyse, icon=":material/functions:", disabled=chosen.is_copied)
