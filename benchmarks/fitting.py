@@ -5,12 +5,16 @@ Simulated people answer 18 items as a cheap model does, with 10 px of noise, off
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from visipam import open_study
 from visipam.evaluation.fitting import fit_settings
+from visipam.evaluation.predictions import predict_study
+from visipam.models import registry
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import planted
@@ -50,6 +54,26 @@ def groups(name: str, by: str, effect: float, people: int, seed: int) -> dict[st
     }
 
 
+def alpha(values: tuple[float, float], people: int, seed: int) -> dict[str, float]:
+    """Adults and children answer the demo's items as `visipam-2023` does, each at their own α."""
+    demo, age, random = open_study("demo"), planted.FACTORS[1], np.random.default_rng(seed)
+    answers = [predict_study(demo, "visipam-2023", alpha=value).points for value in values]
+    rows = pd.concat(
+        [answers[number % 2].assign(participant=f"p{number}") for number in range(people)], ignore_index=True
+    )
+    rows[["x", "y"]] += random.normal(0, 10, (len(rows), 2)) + random.normal(0, 3, (people, 2)).repeat(
+        len(answers[0]), 0
+    )
+    ages = pd.DataFrame({"age": np.resize(age.levels, people)}, rows["participant"].unique())
+    study = replace(demo.answered_by(rows.assign(no_analogy=False), ages), factors=(*demo.factors, age))
+    fit = fit_settings(study, study.responses, registry.choose("visipam-2023", "shapes"), ["alpha"], "age")
+    return _against(fit.levels, values) | {"runs": len(fit.tried), "p < .05": fit.differences["p"][0] < 0.05}
+
+
+def _alpha(seed: int) -> float:
+    return round(np.random.default_rng([seed, 1]).uniform(0.05, 0.55), 2)
+
+
 def individuals(sd: float, people: int, seed: int) -> dict[str, float]:
     truth = np.random.default_rng([seed, 1]).normal(25, sd, people)
     study = planted.answered(STUDY, people, lambda row: {"right": truth[row.number]}, seed)
@@ -78,11 +102,15 @@ DESIGNS = {
     "two groups of 10, the same jumps": lambda seed: groups("stairs", "age", 0, 20, seed),
     "two conditions, the same shift": lambda seed: groups("right", "cue", 0, 20, seed),
     "20 people, whose shifts have an SD of 3 px": lambda seed: individuals(3, 20, seed),
+    "α in visipam-2023, the same in two groups of 10": lambda seed: alpha((_alpha(seed), _alpha(seed)), 20, seed),
+    "α in visipam-2023, 0.3 apart": lambda seed: alpha((_alpha(seed), round(_alpha(seed) + 0.3, 2)), 20, seed),
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=200)
-    count = parser.parse_args().studies
+    parser.add_argument("--only", default="", help="Run the designs whose names hold this text.")
+    options = parser.parse_args()
     for name, run in DESIGNS.items():
-        print(name, pd.DataFrame(map(run, range(count))).mean().round(3).to_dict(), flush=True)
+        if options.only in name:
+            print(name, pd.DataFrame(map(run, range(options.studies))).mean().round(3).to_dict(), flush=True)

@@ -27,7 +27,7 @@ _BY = "Also fit each level of a factor and test the difference; or `participant`
 def command(
     study: StudyName,
     model: Annotated[str, typer.Option(metavar="NAME", help="A model's name, or your own FILE.py:CLASS.")],
-    more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
+    more: Annotated[list[str] | None, typer.Argument(metavar="SETTING", hidden=True)] = None,
     free: Annotated[list[str] | None, typer.Option(metavar="SETTING...", help="Up to three settings to fit.")] = None,
     by: Annotated[str | None, typer.Option(metavar="FACTOR", help=_BY)] = None,
     pictures_only: PicturesOnly = False,

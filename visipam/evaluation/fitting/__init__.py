@@ -187,7 +187,9 @@ def _by_level(runs: Runs, by: str, random: np.random.Generator) -> tuple[pd.Data
         variances = draws[..., axis].var(1) + 1e-30
         welch = variances.sum() ** 2 / (variances**2 / np.subtract(sizes, 1)).sum()
         df = welch if had.map(len).max() == 1 else min(sizes) - 1
-        tests.append({"setting": name} | estimates.difference(best[:, axis], draws[..., axis], df))
+        test, span = estimates.difference(best[:, axis], draws[..., axis], df), np.ptp(runs.axes[axis].knots)
+        bounded = {end: np.clip(test[end], -span, span) for end in ("low", "high") if end in test}
+        tests.append({"setting": name} | test | bounded)
     return _stacked({level: _table(runs, each) for level, each in minima.items()}), pd.DataFrame(tests)
 
 
