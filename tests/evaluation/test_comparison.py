@@ -13,10 +13,12 @@ from support.simulated import analysed, designed, trials
 
 from visipam.analysis import blur, exclusions, exports
 from visipam.analysis.blur import BLURRED
+from visipam.analysis.heatmaps import Kernel
 from visipam.evaluation import given as given_file
 from visipam.evaluation.comparison import CEILING, CONDITION, HALVES, SCORES, Comparison
 from visipam.evaluation.predictions import StudyPredictions
 from visipam.plots import models as plots
+from visipam.plots.items import item_sheet
 from visipam.plots.print_figure import print_figure
 from visipam.study.study import Factor
 from visipam.study.tasks.choice import Choice
@@ -182,3 +184,12 @@ def test_predictions_that_have_seen_the_answers_get_a_warning_and_the_true_model
         "right": at(100.0),
     }
     assert [name for name, words in compared(models).warnings() if "noise ceiling" in words] == ["means", "placements"]
+
+
+def test_given_draws_get_a_heatmap_on_their_item(comparison):
+    draws = at(300.0).points.loc[[0, 0]].assign(y=[60.0, 61.0])
+    models = {"draws": StudyPredictions(at(300.0).points, given_draws=draws), "point": at(100.0)}
+    ((_, _, panel),) = item_sheet(comparison.study, "i0", models).rows
+    heat = models["draws"].heatmap(("i0", "red"), Kernel.default(STUDY.frame))
+    assert panel.title == "draws" and panel.shades
+    assert np.multiply(np.unravel_index(heat.argmax(), heat.shape), 2.5) == approx((60, 300), abs=3)

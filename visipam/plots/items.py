@@ -29,14 +29,18 @@ def item_sheet(
     layers: Collection[str] = LAYERS,
     groups: Mapping[str, str] | None = None,
 ) -> Sheet:
-    """A row for each marker: the source, people on the target, and each model that has a density.
+    """A row for each marker: the source, people on the target, and each model that has a density or draws.
 
     An analysis gives its own markers, placements and clusters; a study gives all that it has. `groups` names
     participants' groups: each group then has a panel of its own.
     """
     shown, models, rows = _Item(data, item, kernel), models or {}, []
     points = {name: each.points[each.points["item"] == item] for name, each in models.items()}
-    dense = [name for name in models if any((item, row.marker) in models[name].densities for row in shown.markers)]
+    heatmaps = {
+        name: {row.marker: each.heatmap((item, row.marker), shown.kernel) for row in shown.markers}
+        for name, each in models.items()
+    }
+    dense = [name for name, own in heatmaps.items() if any(each is not None for each in own.values())]
     for row in shown.markers:
         stars = {
             name: shown.pins(_places(table[table["marker"] == row.marker]), number, "model", name)
@@ -49,8 +53,7 @@ def item_sheet(
                 replace(panel, pins=[*shown.offered, *panel.pins, *(star for own in stars.values() for star in own)])
             )
         for name in dense:
-            density = models[name].densities.get((item, row.marker))
-            heat = [shown.heat(shown.kernel.of_grid(density.mass, density.box))] if density else []
+            heat = [] if (heatmap := heatmaps[name][row.marker]) is None else [shown.heat(heatmap)]
             panels.append(Panel(shown.target.picture, stars[name], name, heat))
         rows.append(panels)
     heated = any(panel.shades for panels in rows for panel in panels)
