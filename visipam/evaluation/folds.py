@@ -24,7 +24,7 @@ def problems(study: Study, progress: Progress = silent) -> list[Problem]:
     made: list[Problem] = []
     for item in study.items.index:
         progress(len(made) / len(study.items), "Reading the stimuli")
-        made.append(Problem(*study.views(item), study.source_markers(item), study.more_sources(item)))
+        made.append(Problem(*study.views(item), study.source_markers(item), study.more_seen(item)))
     return made
 
 
