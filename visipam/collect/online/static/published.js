@@ -149,8 +149,9 @@ export function runWith(service) {
       const { sessions } = person.earlier;
       const first = 1 + planOf(assignment, order).screens.findIndex((each) => each.screen === "end" && each.session === sessions);
       const run = { assignment, order, code, first, sessions, seen: Date.now(), records: [] };
-      service.saved?.(store({ ...run, joined: record(newToken().slice(0, 24), { joined }) }));
-      return standing(current());
+      store(Object.assign(run, { joined: record(newToken().slice(0, 24), { joined }) }));
+      service.saved?.(run);
+      return standing(run);
     },
 
     async save(reply, index) {
