@@ -353,6 +353,8 @@ def wording(task: Task, study: Study) -> dict[str, str]:
     said, (kind, together) = words.ours() | task.words, usual_response(task, study)
     how = kind.instructions(together, kind.refusable and task.no_analogy, len(study.catch) > 0)
     ours = f"You will see two pictures at a time. {how}"
+    if task.children:
+        ours = ours.replace("“No analogy”", "the question mark")
     if study.more_objects:
         ours += " Where several pictures are marked, their places correspond, and you answer on the last picture."
     if task.viewing_seconds:
