@@ -1,7 +1,6 @@
 import streamlit as st
 
 from visipam.analysis import notes
-from visipam.ui.navigation import guard
 from visipam.ui.session import session
 from visipam.ui.statistics import participants, saving, sections, shown
 from visipam.ui.widgets import bound, studies
@@ -10,7 +9,6 @@ from visipam.ui.widgets.study_models import pick_models
 
 SECTIONS = {**sections.tabs(), "Participants": participants.show_participants, "Save and export": saving.show_export}
 
-guard()
 study = studies.pick_study()
 st.header("Statistics", help="Do the paper's effects hold, under my exclusions, in my data?")
 measure_slot, models_slot = st.sidebar.container(), st.sidebar.container()

@@ -7,11 +7,10 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from statsmodels.stats.anova import anova_lm
-from support.simulated import analysed, designed, trials
 
-from visipam.analysis import design
-from visipam.analysis.anova import anova, apa
-from visipam.analysis.measures.spread import MEAN
+from visipam.analysis import design, sentences
+from visipam.analysis.anova import anova
+from visipam.analysis.measures.recorded import TIME
 from visipam.study.study import Factor
 
 A, B = Factor("a", ("a1", "a2", "a3", "a4")), Factor("b", ("b1", "b2"))
@@ -68,29 +67,13 @@ def test_whoever_lacks_a_cell_is_named_and_left_out():
     result = anova(rows.query("not (participant == 'p3' and a == 'a2' and b == 'b1')"), [A, B])
     assert result.missing.to_numpy().tolist() == [["p3", "a2, b1"]]
     assert_allclose(result.table["F"], anova(rows.query("participant != 'p3'"), [A, B]).table["F"])
-    assert "(N = 11)" in apa(result, [A, B], MEAN)
-    assert "Greenhouse–Geisser" in apa(result, [A, B], MEAN)
+    words = sentences.of_effects(result.table.assign(p_objects=np.nan), result.means, [A, B], TIME, result.participants)
+    assert "(N = 11)" in words
+    assert "Greenhouse–Geisser" in words
 
 
 def test_an_anova_that_cannot_be_had_says_why():
     rows = scores([A, B])
     assert "(a2, b1)" in anova(rows.query("not (a == 'a2' and b == 'b1')"), [A, B]).obstacle
     assert "two participants" in anova(rows.query("participant == 'p0'"), [A, B]).obstacle
-    assert "no variance" in apa(anova(rows.assign(distance=3.0), [A, B]), [A, B], MEAN)
-
-
-def test_strays_fake_an_effect_on_spread_and_the_jackknife_is_not_taken_in():
-    study, random = designed([Factor("cue", ("a", "b"))]), np.random.default_rng(0)
-    rows = trials(study, 24)
-
-    def significant(scatter):
-        places = random.normal(150, np.where(rows["cue"] == "b", scatter, 4)[:, None], (len(rows), 2))
-        places[random.random(len(rows)) < 0.01] += 200
-        analysis = analysed(study, rows, places, contrasts=("cue: b vs a",))
-        plain, robust = analysis.effects.loc[0, ["p", "p_jackknife"]] < 0.05
-        assert ("Not confirmed" in analysis.sentence) == (plain and not robust)
-        return plain, robust, analysis.contrasts["p"][0] < 0.05
-
-    plain, *robust = np.mean([significant(4) for _ in range(60)], 0)
-    assert max(robust) <= 0.075 < 0.15 < plain
-    assert np.mean([significant(16)[1] for _ in range(10)]) >= 0.6
+    assert anova(rows.assign(distance=3.0), [A, B]).table["p"].isna().all()

@@ -52,14 +52,15 @@ def test_two_readings_are_found_in_any_direction_and_one_is_left_whole(angle):
 
 def test_a_held_out_distance_never_uses_its_own_placement():
     rows = placements(np.random.default_rng(2).normal(100, 10, (9, 2)))
-    assert_allclose(clusters.held_out(rows)["mean"], distances.to_mean(rows) * 9 / 8)
+    assert_allclose(clusters.held_out(rows, rows["item"])["mean"], distances.to_mean(rows, rows["item"]) * 9 / 8)
 
     rows = placements(two_readings(np.random.default_rng(2)))
     others = rows[np.arange(40) % clusters.FOLDS != 0]
     centres = [others.loc[:23, ["x", "y"]].mean(), others.loc[24:, ["x", "y"]].mean()]
     rows.loc[0, ["x", "y"]] = 20, 280
     assert_allclose(
-        clusters.held_out(rows).at[0, "clusters"], np.linalg.norm(np.subtract(centres, (20, 280)), axis=1).min()
+        clusters.held_out(rows, rows["item"]).at[0, "clusters"],
+        np.linalg.norm(np.subtract(centres, (20, 280)), axis=1).min(),
     )
 
 

@@ -59,6 +59,7 @@ def test_on_pictures_two_planted_kinds_are_found_and_named():
     assert analysis.individuals.table["turned"].tolist() == approx(shares, abs=0.25)
     assert analysis.grouping("kind") == {f"p{n}": "turned" if n % 2 else "straight" for n in range(30)}
     assert analysis.readings.reliability > 0.85
+    assert analysis.under(filters={"item": ("i0",)}).grouping("kind") == analysis.grouping("kind")
 
 
 def test_people_who_toss_the_same_coin_have_no_readings_of_their_own():

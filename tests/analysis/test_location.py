@@ -153,7 +153,8 @@ def test_aiming_through_the_body_at_a_hidden_place_is_no_difference(posed):
 
 def test_a_reading_that_only_one_pose_brings_out_is_counted_in_every_pose(posed):
     analysis = aiming(posed, lambda row: "tail" if row.target_roll == "180" and row.number % 2 else "head")
-    turned = analysis.under(measure="reading", filters={"part": ("head",)})
+    heads = analysis.study.responses.merge(posed.markers.query("part == 'head'")[["item", "marker"]])
+    turned = replace(analysis, study=replace(analysis.study, responses=heads)).under(measure="reading")
     assert [turned.mean_of("target_roll", level) for level in ("0", "180")] == approx([0, 0.5], abs=0.05)
 
 

@@ -14,6 +14,7 @@ from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Settings
 from visipam.io import tables
 from visipam.plots import statistics as plots
+from visipam.report import document
 from visipam.study.format import tidy_responses
 from visipam.study.study import Factor, ObjectLabels
 
@@ -56,6 +57,23 @@ def test_a_measure_has_its_known_means_and_is_named_wherever_it_shows(study, set
     assert analysis.measure.column in analysis.conditions
     assert exports.wide(analysis).filter(like=analysis.measure.column).iloc[:, -1].mean() == approx(b, rel=0.01)
     assert set(exports.codebook(analysis, exports.long(analysis), {})["column"]) >= {analysis.measure.column}
+
+
+def test_each_phase_has_its_own_spread_and_readings_though_the_markers_are_the_same(study):
+    """The responses under `a` and `b` become a first and a second answer to one item."""
+    rows, phase = study.responses, Factor("phase", ("pre", "post"), of_trials=True)
+    under_b, first = rows["item"].map(study.items["cue"]) == "b", study.items.index[::2]
+    rows = rows.assign(
+        item=rows["item"].replace(dict(zip(study.items.index[1::2], first, strict=True))),
+        trial_phase=under_b.map({False: "pre", True: "post"}),
+    )
+    twice = replace(study, factors=(phase,), responses=rows, items=study.items.drop(columns="cue"))
+    for measure in ("mean", "reading"):
+        settings = Settings(exclusions.Exclusions("none"), measure)
+        apart, repeated = Analysis(study, settings), Analysis(twice, settings)
+        assert list(repeated.means.values()) == approx(list(apart.means.values()))
+        assert repeated.anova.table["p"].tolist() == approx(apart.anova.table["p"].tolist())
+    assert "Location" in document.html(Analysis(twice, settings), {"mine": study.markers})
 
 
 def test_a_trials_time_counts_once_however_many_markers_it_has(lab):

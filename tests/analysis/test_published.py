@@ -27,7 +27,12 @@ def test_stats_gives_the_papers_analysis(cli, published):
     assert [effect["F"] for effect in effects] == approx([622.49, 0.200, 19.14], abs=5e-3)
     assert effects[1]["F"] == approx(0.200, abs=5e-4)
     assert [row["no_analogy_rate"] for row in result["conditions"]] == approx([0.022, 0.092, 0.267, 0.353], abs=5e-4)
-    assert "F(1, 40) = 19.14, p < .001, ηp² = .32" in result["apa"]
+    assert effects[2]["p_paper"] == approx(8.5e-5, rel=0.01)
+    assert "F(1, 40) = 19.14, ηp² = .32" in result["apa_paper"]
+    assert f"= {effects[2]['F_calibrated']:.2f}, p < .001" in result["apa"]
+    assert "spread was greater for different" in result["apa"]
+    assert "consistency held for new objects" in result["apa"]
+    assert "interaction was not shown to hold for new objects" in result["apa"]
 
 
 def test_the_same_anova_on_the_authors_distances_gives_their_figures(analysis):
@@ -58,8 +63,8 @@ def test_the_published_lists_do_not_apply_to_other_responses(cli, published, tmp
 
 def test_the_interaction_does_not_generalise_over_objects(analysis):
     row = objects.by_random_effects(analysis).set_index(["effect", "random"]).loc["consistency × target_category"]
-    assert row.loc["objects"].tolist() == approx([3.35, 1.06, 10.04, 0.096], abs=5e-3)
-    assert row.at["participants and objects", "p"] > row.at["objects", "p"]
+    assert row.loc["objects", ["F", "df1", "df2", "p_paper"]].tolist() == approx([3.35, 1.06, 10.04, 0.096], abs=5e-3)
+    assert row.at["participants and objects", "p"] > row.at["objects", "p"] > 0.01
 
 
 def test_the_authors_model_correlates_mostly_through_the_condition(analysis, published):

@@ -43,17 +43,26 @@ def test_each_rule_drops_its_participant_and_says_why(lab):
     assert set(own.responses["participant"]) == set(study.participants.index) - {"p2", "p5"}
 
 
+def test_whoever_stopped_half_way_is_left_out_by_default_and_that_is_said(lab):
+    finished = pd.Series({"p1": False, "p2": True}, dtype="boolean")
+    analysis = Analysis(replace(lab, participants=lab.participants.assign(finished=finished)))
+    assert analysis.kept.dropped[["participant", "reason"]].to_numpy().tolist() == [["p1", "did not finish"]]
+    assert any("did not finish" in note for note in notes.of(analysis))
+    for choice in (Exclusions("none"), Exclusions(keep=("p1",))):
+        assert analysis.under(exclusions=choice).kept.dropped.empty
+
+
 def test_a_missing_cell_is_named(lab):
     study = refusing(lab, "participant == 'p2' and angle == 'top' and size == 'large'")
     analysis = Analysis(study, Settings(Exclusions("none")))
-    assert analysis.anova.participants == 10
-    assert "p2 (top, large)" in notes.of(analysis)[-1]
+    assert (analysis.plain_anova.participants, analysis.anova.participants) == (10, 11)
+    assert any("p2 (top, large)" in note for note in notes.of(analysis))
     assert exports.wide(analysis).set_index("participant").loc["p2"].isna().to_dict()["top_large"]
 
 
 def test_the_means_are_those_of_a_plain_loop(lab):
     placed, gaps = lab.responses[~lab.responses["no_analogy"]], {}
-    for (item, _), rows in placed.groupby(["item", "marker"]):
+    for (item, *_), rows in placed.groupby(["item", "marker", placed["participant"].map(lab.participants["group"])]):
         for person, x, y in rows[["participant", "x", "y"]].to_numpy():
             if lab.items.at[item, "angle"] == "top":
                 gap = np.hypot(x - rows["x"].mean(), y - rows["y"].mean())
@@ -97,7 +106,7 @@ def test_a_study_that_has_just_begun_still_reports(cli, lab, lab_folder, tmp_pat
     options = ["--clustered", "--model", "same-pixel", "--report", tmp_path / "r.html", "--wide", tmp_path / "w.csv"]
     result = cli("stats", lab_folder, "--responses", tmp_path / "few.csv", *options)
     assert result.status == 0
-    assert ("There is no ANOVA" in result.out) == ("p0" in query)
+    assert ("There is no " in result.out) == ("p0" in query)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +194,7 @@ def test_the_report_draws_offline_and_runs_nobodys_text(lab, page, tmp_path):
     for words in (
         "<script>alert(2)</script>",
         "onerror=alert(1)>\tyour choice",
-        "mixed ANOVA (N = 10)",
+        "mixed design (N = 10)",
         np.__version__,
     ):
         assert words in text

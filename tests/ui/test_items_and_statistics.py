@@ -88,7 +88,7 @@ def test_statistics_follow_the_exclusions_which_carry_to_an_item_but_not_to_anot
 
 def test_every_section_works_on_a_labs_study_and_an_analysis_reopens(page, visit, lab_folder):
     visit("statistics", study=lab_folder, models="same-pixel", drop="p1", distance="clusters", **{"only-part": "rim"})
-    expect(page.get_by_text("mixed ANOVA (N = 10)")).to_be_visible()
+    expect(page.get_by_text("mixed design (N = 10)")).to_be_visible()
     placements = metric(page, "Placements").inner_text()
     for tab, words in {
         "Exclusions": "your choice",

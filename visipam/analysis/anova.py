@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from visipam.analysis import design, style
-from visipam.analysis.measures import Measure
+from visipam.analysis import design
 from visipam.study.study import Factor
 
 COLUMNS = ["effect", "F", "df1", "df2", "p", "partial_eta2", "generalized_eta2", "epsilon", "p_uncorrected"]
@@ -21,6 +20,8 @@ class Anova:
     table: pd.DataFrame
     """A row for each effect. `p` is corrected by Greenhouse and Geisser's `epsilon`; `df1` and `df2` are not."""
     participants: int
+    means: np.ndarray
+    """Each condition's, in the order of `design.cells`, over the participants who are in the test."""
     missing: pd.DataFrame
     """`participant` and `condition`: the empty cells. Whoever has one is left out, unless they are `filled`."""
     obstacle: str = ""
@@ -40,7 +41,9 @@ def anova(cells: pd.DataFrame, factors: Sequence[Factor], column: str = "distanc
     if len(within) > MOST_COMPLETE and empty.any() and answered.min(axis=None) >= 2:
         for group in np.unique(groups):
             scores[groups == group] = _filled(scores[groups == group])
-        return Anova(_table(scores, groups, within, between), len(scores), missing, filled=True)
+        return Anova(
+            _table(scores, groups, within, between), len(scores), _means(scores, groups).T.ravel(), missing, filled=True
+        )
     scores, groups = scores[~empty.any(1)], groups[~empty.any(1)]
     sizes = np.bincount(groups, minlength=len(design.cells(between)))
     if not factors:
@@ -50,8 +53,8 @@ def anova(cells: pd.DataFrame, factors: Sequence[Factor], column: str = "distanc
     elif sizes.min() < 2:
         obstacle = f"it needs two participants{' in each group' if between else ''} with a value in every condition"
     else:
-        return Anova(_table(scores, groups, within, between), len(scores), missing)
-    return Anova(pd.DataFrame(columns=COLUMNS), len(scores), missing, f"There is no ANOVA: {obstacle}.")
+        return Anova(_table(scores, groups, within, between), len(scores), _means(scores, groups).T.ravel(), missing)
+    return Anova(pd.DataFrame(columns=COLUMNS), len(scores), np.empty(0), missing, f"There is no ANOVA: {obstacle}.")
 
 
 def _filled(scores: np.ndarray) -> np.ndarray:
@@ -71,10 +74,14 @@ def _filled(scores: np.ndarray) -> np.ndarray:
     return fitted + residuals - residuals.mean(0)
 
 
+def _means(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return np.stack([scores[groups == group].mean(0) for group in range(groups.max() + 1)])
+
+
 def _table(scores: np.ndarray, groups: np.ndarray, within: list[Factor], between: list[Factor]) -> pd.DataFrame:
     """Each effect tests L·B·M = 0, for the groups' means B, contrasts L between groups and M within participants."""
     sizes = np.bincount(groups)
-    means = np.stack([scores[groups == group].mean(0) for group in range(len(sizes))])
+    means = _means(scores, groups)
     residuals = scores - means[groups]
     rows = []
     for effect in design.effects([*within, *between]):
@@ -89,41 +96,3 @@ def _table(scores: np.ndarray, groups: np.ndarray, within: list[Factor], between
         shares = explained / (explained + error), explained / (explained + error + np.sum(residuals**2) - error)
         rows.append((design.label(effect), f, df1, df2, corrected, *shares, epsilon, plain))
     return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def apa(result: Anova, factors: Sequence[Factor], measure: Measure) -> str:
-    """The ANOVA as a passage in APA style."""
-    if result.obstacle:
-        return result.obstacle
-    sizes = " × ".join(
-        f"{len(factor.levels)} ({style.words(factor.name)}: {', '.join(factor.levels)})" for factor in factors
-    )
-    between = sum(factor.between for factor in factors)
-    kind = "repeated-measures" if not between else "mixed" if between < len(factors) else "between-participants"
-    findings = [_finding(row) for _, row in result.table.iterrows()]
-    listed = "; ".join([*findings[:-1], f"and {findings[-1]}"]) if len(findings) > 1 else findings[0]
-    spherical = (result.table["epsilon"] >= 0.9995).all()
-    corrected = "" if spherical else " Degrees of freedom are Greenhouse–Geisser corrected."
-    test = f"{sizes} {kind} ANOVA (N = {result.participants})"
-    return f"For {measure.words}, a {test} showed {listed}.{corrected}{_doubts(result.table)}"
-
-
-def _doubts(table: pd.DataFrame) -> str:
-    """A sentence on the significant effects that the jackknife doesn't confirm, if there are any."""
-    if "p_jackknife" not in table:
-        return ""
-    doubted = table[(table["p"] < style.ALPHA) & (table["p_jackknife"] >= style.ALPHA)]
-    listed = "; ".join(f"{style.words(row['effect'])}, {style.p(row['p_jackknife'])}" for _, row in doubted.iterrows())
-    return f" Not confirmed by a jackknife that allows for participants sharing each mean: {listed}." if listed else ""
-
-
-def _finding(row: pd.Series) -> str:
-    name = (
-        f"{style.words(row.effect)} interaction" if " × " in row.effect else f"main effect of {style.words(row.effect)}"
-    )
-    if np.isnan(row.F):
-        return f"no variance with which to test the {name}"
-    df = ", ".join(f"{round(value * row.epsilon, 2):g}" for value in (row.df1, row.df2))
-    size = "< .01" if row.partial_eta2 < 0.01 else f"= {style.no_zero(row.partial_eta2)}"
-    verdict = "a significant" if row.p < style.ALPHA else "no significant"
-    return f"{verdict} {name}, F({df}) = {row.F:.2f}, {style.p(row.p)}, ηp² {size}"

@@ -85,8 +85,8 @@ def find(placements: pd.DataFrame, tested: pd.Series | None = None) -> Clusters:
     )
 
 
-def held_out(placements: pd.DataFrame) -> pd.DataFrame:
-    """Each placement's distance to the `mean`, and to the nearest of the `clusters`, of other participants.
+def held_out(placements: pd.DataFrame, samples: pd.Series) -> pd.DataFrame:
+    """Each placement's distance to the `mean`, and to the nearest of the `clusters`, of others in its sample.
 
     Participants are dealt into ten folds. The dip test, the split and the centres all come from the other nine. A
     placement whose marker nobody in them placed gets no distance.
@@ -94,7 +94,7 @@ def held_out(placements: pd.DataFrame) -> pd.DataFrame:
     points = placements[["x", "y"]].to_numpy(float)
     folds = pd.factorize(placements["participant"], sort=True)[0] % FOLDS
     distances = np.full((len(points), 2), np.nan)
-    for index in placements.groupby(MARKER, sort=False).indices.values():
+    for index in placements.groupby(samples, sort=False).indices.values():
         for fold in np.unique(folds[index]):
             left_out, others = index[folds[index] == fold], points[index[folds[index] != fold]]
             if len(others):

@@ -16,11 +16,14 @@ import pandas as pd
 from visipam.analysis import design, style
 from visipam.analysis.bootstrap import LEVEL
 from visipam.analysis.measures import Measure
+from visipam.analysis.spread import Spread
 from visipam.errors import UserError
 from visipam.study.study import Factor
 
 TRENDS = ("linear", "quadratic", "cubic")
 COLUMNS = ["contrast", "estimate", "low", "high", "t", "df", "p", "p_corrected", "d", "participants"]
+_Tested = tuple[float, float, float, np.ndarray]
+"""An estimate, its standard error, its df, and how many participants of each group it rests on."""
 
 
 def suggested(factors: Sequence[Factor]) -> list[str]:
@@ -78,55 +81,72 @@ def _trend(factor: Factor, degree: int) -> np.ndarray:
 
 
 def _over_cells(by_factor: Sequence[np.ndarray]) -> np.ndarray:
-    return np.array([np.prod(cell) for cell in itertools.product(*by_factor)])
+    found = np.array([np.prod(cell) for cell in itertools.product(*by_factor)])
+    return np.where(np.abs(found) > 1e-9 * np.abs(found).max(), found, 0)
 
 
 def test(
-    cells: pd.DataFrame,
-    factors: Sequence[Factor],
-    texts: Sequence[str],
-    column: str,
-    pseudo_values: pd.DataFrame | None = None,
+    cells: pd.DataFrame, factors: Sequence[Factor], texts: Sequence[str], column: str, spread: Spread | None = None
 ) -> pd.DataFrame:
     """A row for each contrast. `p_corrected` is Holm's, over them all, and `d` the estimate in SDs of participants.
 
-    The error comes from the `pseudo_values` of the same cells, if there are any.
+    Given the `spread` of the same cells, the estimate is a log ratio of the distances between people. `ratio` is that
+    ratio, and `difference` the contrast of the cells' own values, in pixels.
     """
     from scipy import special
 
     within, between = [f for f in factors if not f.between], [f for f in factors if f.between]
     _, scores, groups = design.scores(cells, factors, column)
-    errors = scores if pseudo_values is None else design.scores(pseudo_values, factors, column)[1]
-    rows = []
+    rows, differences = [], []
     for text in texts:
         by_factor = weights(text, factors)
         inside, across = (_over_cells([by_factor[factor.name] for factor in side]) for side in (within, between))
-        used, compared = np.abs(inside) > 1e-9 * np.abs(inside).max(), np.flatnonzero(np.abs(across) > 1e-15)
-        own = pd.DataFrame({"score": scores[:, used] @ inside[used], "error": errors[:, used] @ inside[used]})
-        own = own[np.isin(groups, compared)].dropna()
-        summary = (
-            own.groupby(groups[own.index])
-            .agg(mean=("score", "mean"), size=("score", "size"), var=("error", "var"))
-            .reindex(compared)
-        )
-        df = len(own) - len(compared)
-        if summary["size"].isna().any() or df < 1:
+        estimate, error, df, sizes = _of_means(scores, groups, inside, across)
+        differences.append(estimate)
+        if spread is not None:
+            estimate, error, df, sizes = _of_spread(spread, inside, across)
+        if np.isnan(estimate) or df < 1:
             raise UserError(f"Too few participants have a value in every condition of the contrast {text!r}.")
-        estimate = across[compared] @ summary["mean"]
-        sd = np.sqrt((summary["var"] * (summary["size"] - 1)).sum() / df) or np.nan
-        error = sd * np.sqrt(across[compared] ** 2 @ (1 / summary["size"]))
         t, reach = estimate / error, special.stdtrit(df, (1 + LEVEL) / 2) * error
-        p = design.p_value(t**2, 1, df)
-        rows.append((text, estimate, estimate - reach, estimate + reach, t, df, p, p, estimate / sd, len(own)))
+        p, d = design.p_value(t**2, 1, df), t * np.sqrt(across[sizes > 0] ** 2 @ (1 / sizes[sizes > 0]))
+        rows.append((text, estimate, estimate - reach, estimate + reach, t, df, p, p, d, sizes.sum()))
     table = pd.DataFrame(rows, columns=COLUMNS)
     ordered = table["p"].sort_values()
-    return table.assign(p_corrected=(ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1))
+    table = table.assign(p_corrected=(ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1))
+    return (
+        table if spread is None else table.assign(ratio=np.exp(table["estimate"].astype(float)), difference=differences)
+    )
+
+
+def _of_means(scores: np.ndarray, groups: np.ndarray, inside: np.ndarray, across: np.ndarray) -> _Tested:
+    own = scores[:, inside != 0] @ inside[inside != 0]
+    counted, compared = np.isfinite(own) & (across[groups] != 0), across != 0
+    own, groups = own[counted], groups[counted]
+    sizes = np.bincount(groups, minlength=len(across))
+    if (df := len(own) - compared.sum()) < 1 or not sizes[compared].all():
+        return np.nan, np.nan, df, sizes
+    means = np.bincount(groups, own, len(across)) / sizes.clip(1)
+    variance = np.sum((own - means[groups]) ** 2) / df or np.nan
+    return across @ means, np.sqrt(variance * np.sum(across**2 / sizes.clip(1))), df, sizes
+
+
+def _of_spread(spread: Spread, inside: np.ndarray, across: np.ndarray) -> _Tested:
+    over_cells = np.kron(inside, across)
+    _, _, df, variance = spread.test(inside[:, None], across[:, None])
+    sizes = (spread.shares * over_cells).reshape(-1, len(inside), len(across)).any(axis=1).sum(0)
+    return spread.means[over_cells != 0] @ over_cells[over_cells != 0], np.sqrt(variance), df, sizes
 
 
 def sentences(table: pd.DataFrame, measure: Measure) -> str:
-    return " ".join(
-        f"In {measure.words}, the planned contrast “{row['contrast']}” was {row['estimate']:.3g}, 95% CI "
-        f"[{row['low']:.3g}, {row['high']:.3g}], t({row['df']}) = {row['t']:.2f}, {style.p(row['p_corrected'])}"
-        f"{' (Holm-corrected)' if len(table) > 1 else ''}."
-        for _, row in table.dropna(subset="t").iterrows()
-    )
+    said = []
+    for _, row in table.dropna(subset="t").iterrows():
+        sizes = row[["estimate", "low", "high"]].to_numpy(float)
+        estimate, low, high = (f"{size:.4g}" for size in (np.exp(sizes) if measure.spread else sizes))
+        verdict = "significant" if row["p_corrected"] < style.ALPHA else "not significant"
+        said.append(
+            f"In {measure.words}, the planned contrast “{row['contrast']}” was {verdict}, with "
+            f"{'a ratio' if measure.spread else 'an estimate'} of {estimate}, 95% CI [{low}, {high}], "
+            f"t({round(row['df'], 2):g}) = {row['t']:.2f}, {style.p(row['p_corrected'])}"
+            f"{' (Holm-corrected)' if len(table) > 1 else ''}."
+        )
+    return " ".join(said)

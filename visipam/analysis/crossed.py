@@ -50,6 +50,8 @@ def decompose(
     if not factors:
         raise UserError("No factor has two levels here.")
     distances = distances.dropna(subset=[factor.name for factor in factors])
+    if distances.empty:
+        raise UserError("There are too few responses for a test over objects.")
     keys = [design.cell_numbers(factors, distances), *(pd.factorize(distances[unit])[0] for unit in units)]
     means = distances[column].groupby(keys).mean()
     cell, *codes = (means.index.get_level_values(level).to_numpy() for level in range(len(keys)))

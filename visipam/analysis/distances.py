@@ -12,29 +12,10 @@ from visipam.study.study import Factor, Study
 MARKER = ["item", "marker"]
 
 
-def to_mean(placements: pd.DataFrame) -> pd.Series:
-    """Each placement's distance to the mean of all placements of its item and marker, its own included."""
-    means = placements.groupby(MARKER, sort=False)[["x", "y"]].transform("mean")
+def to_mean(placements: pd.DataFrame, samples: pd.Series) -> pd.Series:
+    """Each placement's distance to the mean of its sample, its own included."""
+    means = placements[["x", "y"]].groupby(samples, sort=False).transform("mean")
     return np.hypot(placements["x"] - means["x"], placements["y"] - means["y"])
-
-
-def charged(distances: pd.DataFrame, factors: Sequence[str]) -> pd.Series:
-    """Each placement's `distance`, plus what it adds to the others' by moving their mean, or their cluster's.
-
-    A stray placement drags the mean, and so lengthens everyone's distance on that marker. An ANOVA takes that for many
-    people agreeing. Charged to the one who strayed, it is error again: participants' means of these values are the
-    jackknife's pseudo-values.
-    """
-    points, values = distances[["x", "y"]].to_numpy(float), distances["distance"].to_numpy(float, copy=True)
-    weights = 1 / distances.groupby(["participant", *factors], dropna=False)["x"].transform("size").to_numpy()
-    for index in distances.groupby([*MARKER, *distances.columns.intersection(["cluster"])]).indices.values():
-        if len(index) > 2:
-            own = points[index]
-            means = (own.sum(0) - own) / (len(index) - 1)  # without each placement in turn
-            added = values[index] - np.hypot(own[:, 0] - means[:, :1], own[:, 1] - means[:, 1:])
-            np.fill_diagonal(added, 0)
-            values[index] += added @ weights[index] / weights[index]
-    return pd.Series(values, distances.index)
 
 
 def to_points(placements: pd.DataFrame, points: pd.DataFrame) -> pd.Series:

@@ -15,6 +15,7 @@ Basis = Literal["published", "rules", "none"]
 KEYS = ["participant", "item", "marker"]
 PAPER_MINIMUM = 0.3
 CATCH_MINIMUM = 0.5
+UNFINISHED = "did not finish"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Exclusions:
 
     `published` is the lists that came with the responses. `rules` is the paper's: not serious, under `minimum` of the
     markers moved, or none moved in some condition. It also drops whoever got under `catch` of the catch trials right.
+    Both drop whoever did not finish.
     """
 
     basis: Basis = "rules"
@@ -53,7 +55,7 @@ def bases(study: Study) -> list[Basis]:
 class Kept:
     choice: Exclusions
     responses: pd.DataFrame
-    """The kept rows of `Study.responses`, "no analogy" included, with each item's columns and the between factor."""
+    """The kept rows of `Study.analysed`, "no analogy" included, with each item's columns and the between factor."""
     dropped: pd.DataFrame
     """`participant`, `reason`, and the share of markers `moved`."""
     dropped_placements: pd.DataFrame
@@ -70,9 +72,10 @@ def apply(study: Study, choice: Exclusions | None = None) -> Kept:
     choice = choice or Exclusions(bases(study)[0])
     if choice.basis not in bases(study):
         raise UserError(f"These responses have no {choice.basis!r} exclusions. Choose from: {', '.join(bases(study))}.")
-    rows = with_design(study, study.responses)
+    rows = with_design(study, study.analysed)
     moved = (~rows["no_analogy"]).groupby(rows["participant"], sort=False).mean()
-    if unknown := [name for name in (*choice.drop, *choice.keep) if name not in moved.index]:
+    everyone = set(study.responses["participant"].unique())
+    if unknown := [name for name in (*choice.drop, *choice.keep) if name not in everyone]:
         raise UserError(f"There is no participant {unknown[0]!r} in these responses.")
     reasons = _reasons(study, rows, moved, choice)
     dropped = pd.DataFrame(
@@ -93,6 +96,14 @@ def with_design(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**{name: rows["participant"].map(between[name]) for name in between.columns})
 
 
+def unfinished(study: Study) -> list[str]:
+    """Those who are known to have stopped half-way. On Prolific, that is to withdraw."""
+    if "finished" not in study.participants or "finished" in study.between:
+        return []
+    stopped = study.participants.index[~study.participants["finished"].astype("boolean").fillna(True)]
+    return list(stopped.intersection(study.responses["participant"].unique()))
+
+
 def _reasons(study: Study, rows: pd.DataFrame, moved: pd.Series, choice: Exclusions) -> dict[str, str]:
     reasons = {}
     if choice.basis == "rules":
@@ -102,6 +113,8 @@ def _reasons(study: Study, rows: pd.DataFrame, moved: pd.Series, choice: Exclusi
         for name in study.excluded_participants:
             why = broken.get(name, "breaks no rule that can be computed" if name in moved.index else "has no responses")
             reasons[name] = f"on the published list: {why}"
+    if choice.basis != "none":
+        reasons |= dict.fromkeys(unfinished(study), UNFINISHED)
     return {name: why for name, why in reasons.items() if name not in choice.keep} | dict.fromkeys(
         choice.drop, "your choice"
     )

@@ -13,7 +13,7 @@ from visipam.analysis.results import Analysis
 from visipam.study.study import Study
 
 _SURFACE = ["surface_x", "surface_y", "surface_z"]
-_DETAILS = ["trial", "trial_block", "marker_order", "response_time", "confidence"]
+_DETAILS = ["trial", "trial_phase", "trial_session", "trial_block", "marker_order", "response_time", "confidence"]
 MEANINGS = {
     "participant": "Who answered.",
     "item": "A source and a target, with markers on the source.",
@@ -25,6 +25,8 @@ MEANINGS = {
     "y": "The same, from its top.",
     "no_analogy": "Whether the participant saw no matching place.",
     "trial": "The item's place in this participant's order.",
+    "trial_phase": "The phase of the task that the trial was in.",
+    "trial_session": "The session that the trial was in.",
     "trial_block": "The block that the trial was in.",
     "marker_order": "Where markers came one at a time, this one's place in the trial.",
     "view_azimuth": "Degrees about the vertical from which the target was seen.",

@@ -119,7 +119,7 @@ def _varying(contrasts: pd.DataFrame, level: pd.Series) -> list[str]:
 
 
 def of(analysis: Analysis) -> Fit:
-    return fit(specify(analysis.measured, analysis.factors, analysis.measure))
+    return fit(specify(analysis.modelled, analysis.factors, analysis.measure))
 
 
 def fit(model: Model) -> Fit:

@@ -13,7 +13,7 @@ from visipam.study.study import Study
 
 _SERIAL = re.compile(r"[A-Za-z]?\d{1,3}")
 _OF_RESPONSES = ("participant", "item", "marker", "x", "y", "no_analogy", "trial", "trial_block", "marker_order")
-_MEASURED = ("response_time", "confidence")
+_MEASURED = ("trial_phase", "trial_session", "response_time", "confidence")
 
 
 def key(study: Study) -> dict[str, str]:
@@ -49,7 +49,7 @@ def applied(analysis: Analysis, notes: str = "") -> tuple[Analysis, str]:
         return tuple(sorted(names[name] for name in ids))
 
     responses = study.responses.filter([*_OF_RESPONSES, *_MEASURED])
-    participants = study.participants.filter([*study.between, "serious", "catch"])
+    participants = study.participants.filter([*study.between, "serious", "catch", "finished"])
     if all(name == pseudonym for name, pseudonym in names.items()):
         return replace(analysis, study=replace(study, responses=responses, participants=participants)), notes
     responses = responses.assign(participant=responses["participant"].map(names))

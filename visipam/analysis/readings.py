@@ -41,7 +41,9 @@ Splitter = Callable[[Study, str, int, pd.DataFrame], np.ndarray | None]
 @dataclass(frozen=True, eq=False)
 class Readings:
     contested: pd.DataFrame
-    """Participants × the markers that have two readings: 1 for the one that looks turned, 0, or NaN."""
+    """Participants × the markers that have two readings: 1 for the one that looks turned, 0, or NaN.
+
+    A marker that people answer in several phases has a column for each."""
     meaning: str
     """What turned is."""
     bases: pd.Series
@@ -97,7 +99,7 @@ class Readings:
     def of(self, rows: pd.DataFrame) -> pd.Series:
         """1, 0 or NaN for each of the rows' `participant`, `item` and `marker`."""
         person = self.turned.index.get_indexer(pd.Index(rows["participant"]))
-        marker = self.turned.columns.get_indexer(pd.MultiIndex.from_frame(rows[MARKER]))
+        marker = self.turned.columns.get_indexer(pd.MultiIndex.from_frame(rows[list(self.turned.columns.names)]))
         padded = np.pad(self.turned.to_numpy(float), (0, 1), constant_values=np.nan)  # an unknown one's index is −1
         return pd.Series(padded[person, marker], rows.index)
 
@@ -112,7 +114,9 @@ def find(study: Study, placements: pd.DataFrame) -> Readings:
 
 def _contested(study: Study, placements: pd.DataFrame, split: Splitter) -> pd.DataFrame:
     person, people = pd.factorize(placements["participant"], sort=True)
-    places, items, columns = placements[["item", "x", "y"]], placements["item"].to_numpy(), {}
+    occasions = study.trial_factors if placements.duplicated(["participant", *MARKER]).any() else []
+    names, places, columns = [*MARKER, *occasions], placements[["item", "x", "y"]], {}
+    column, keys = pd.MultiIndex.from_frame(placements[names]).factorize() if len(placements) else (person, [])
     rows = placements.groupby([placements["item"].map(study.bases), "marker"]).indices
     numbers = study.markers.groupby("item").cumcount()
     for base, marker, number in zip(study.markers["item"], study.markers["marker"], numbers, strict=True):
@@ -120,13 +124,13 @@ def _contested(study: Study, placements: pd.DataFrame, split: Splitter) -> pd.Da
         turned = split(study, base, number, places.take(index)) if len(index) >= FEWEST_PLACEMENTS else None
         if turned is None:
             continue
-        poses = {item: items[index] == item for item in dict.fromkeys(items[index])}
+        poses = {keys[each]: column[index] == each for each in dict.fromkeys(column[index])}
         if _has_both(turned) or any(_has_both(turned[own]) for own in poses.values()):
-            for item, own in poses.items():
-                columns[item, marker] = np.full(len(people), np.nan)
-                columns[item, marker][person[index][own]] = turned[own]
-    keys = pd.MultiIndex.from_tuples(list(columns), names=MARKER)
-    return pd.DataFrame(np.reshape(list(columns.values()), (len(keys), len(people))).T, people, keys)
+            for key, own in poses.items():
+                columns[key] = np.full(len(people), np.nan)
+                columns[key][person[index][own]] = turned[own]
+    found = pd.MultiIndex.from_tuples(list(columns), names=names)
+    return pd.DataFrame(np.reshape(list(columns.values()), (len(found), len(people))).T, people, found)
 
 
 def _has_both(turned: np.ndarray) -> bool:

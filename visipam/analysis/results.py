@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
-from visipam.analysis import anova, contrasts, crossed, design, distances, location, measures
+from visipam.analysis import anova, contrasts, crossed, design, distances, location, measures, sentences, spread
 from visipam.analysis.selection import Selection
 from visipam.errors import UserError
 from visipam.study.study import Factor
@@ -43,27 +43,60 @@ class Analysis(Selection):
         return distances.participant_means(self.measured, self.names, self.measure.column)
 
     @cached_property
-    def anova(self) -> anova.Anova:
+    def spread(self) -> spread.Spread:
+        """The distances between people's placements, in each cell of `factors`."""
+        rows = self.placements.dropna(subset=self.names)
+        samples = self.sharing_a_centre[rows.index]
+        shares = samples.groupby(samples).transform("size") / samples.groupby(self.samples).transform("size")
+        numbers = pd.factorize(rows["participant"])[0], samples.to_numpy(), design.cell_numbers(self.factors, rows)
+        places, conditions = rows[["x", "y"]].to_numpy(float), len(design.cells(self.factors))
+        return spread.estimate(places, *numbers, conditions, max(self.study.frame), shares.to_numpy())
+
+    @cached_property
+    def modelled(self) -> pd.DataFrame:
+        """`measured`, for the tests of single responses. Spread's values are then the pseudo-values of its test."""
+        if not self.measure.spread:
+            return self.measured
+        return self.placements.dropna(subset=self.names).assign(distance=self.spread.values).dropna(subset="distance")
+
+    @cached_property
+    def plain_anova(self) -> anova.Anova:
+        """Of participants' means. For spread, it is the paper's."""
         return anova.anova(self.cells.dropna(subset=self.names), self.factors, self.measure.column)
 
     @cached_property
-    def _pseudo_values(self) -> pd.DataFrame | None:
-        """`cells` by the jackknife, where the measure is from centres that participants share."""
-        if not self.measure.spread or self.settings.measure == "held-out":
-            return None
-        charged = self.distances.assign(distance=distances.charged(self.distances, self.names))
-        return distances.participant_means(charged, self.names).dropna(subset=self.names)
+    def anova(self) -> anova.Anova:
+        """The test of each effect. For spread, `p` is from `F_calibrated`, and the paper's `F` has `p_paper`."""
+        plain = self.plain_anova
+        if not (self.measure.spread and self.factors):
+            return plain
+        tests = self.spread.table(self.factors).set_index("effect")
+        table = plain.table.set_index("effect").rename(columns={"p": "p_paper"}).reindex(tests.index).astype(float)
+        table, obstacle = table.join(tests).reset_index(), ""
+        if np.isnan(self.spread.means).any():
+            condition = ", ".join(design.cells(self.factors)[np.isnan(self.spread.means).argmax()])
+            obstacle = (
+                f"There is no test of spread: no two people placed the same marker in the condition ({condition})."
+            )
+            table = table.dropna(subset="F")
+        means = spread.in_pixels(self.spread.means, max(self.study.frame))
+        return anova.Anova(table, int(self.spread.shares.any(axis=1).sum()), means, plain.missing, obstacle)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        """The ANOVA's table. For spread it has `p_jackknife` too, which allows for errors that people share."""
-        if self.anova.obstacle or self._pseudo_values is None:
-            return self.anova.table
-        return self.anova.table.assign(p_jackknife=anova.anova(self._pseudo_values, self.factors).table["p"])
+        """The ANOVA's table, with the quasi-F for new participants and new objects: `F_objects` to `p_objects`."""
+        try:
+            both = crossed.table(self.random_effects)
+        except UserError:
+            both = crossed.table([])
+        return self.anova.table.join(both.set_index("effect").astype(float).add_suffix("_objects"), on="effect")
 
     @property
     def sentence(self) -> str:
-        return anova.apa(replace(self.anova, table=self.effects), self.factors, self.measure)
+        found = self.anova
+        return found.obstacle or sentences.of_effects(
+            self.effects, found.means, self.factors, self.measure, found.participants
+        )
 
     @cached_property
     def contrasts(self) -> pd.DataFrame:
@@ -71,7 +104,9 @@ class Analysis(Selection):
 
     def contrasts_of(self, texts: Sequence[str]) -> pd.DataFrame:
         cells = self.cells.dropna(subset=self.names)
-        return contrasts.test(cells, self.factors, texts, self.measure.column, self._pseudo_values)
+        return contrasts.test(
+            cells, self.factors, texts, self.measure.column, self.spread if self.measure.spread else None
+        )
 
     @cached_property
     def location(self) -> dict[str, location.Location]:
@@ -114,7 +149,7 @@ class Analysis(Selection):
     @cached_property
     def random_effects(self) -> list[crossed.Effect]:
         """Raises a `UserError` if the design has too few objects to generalise over."""
-        return crossed.decompose(self.measured, self.factors, column=self.measure.column)
+        return crossed.decompose(self.modelled, self.factors, column=self.measure.column)
 
     def require_responses(self) -> None:
         if self.study.responses.empty:

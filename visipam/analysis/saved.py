@@ -75,7 +75,7 @@ def check(saved: Saved, study: Study) -> None:
 
 def fingerprint(study: Study) -> str:
     """A hash of who put each marker where, whatever the rows' order."""
-    rows = study.responses.sort_values(KEYS)
+    rows = study.responses.sort_values([*KEYS, "x", "y"])
     places = rows[["x", "y"]].mask(rows["no_analogy"], -1.0, axis=0).to_numpy(float).round(6)
     return cache.digest(["\0".join(rows[key].tolist()) for key in KEYS], places)
 

@@ -1,5 +1,7 @@
 """The responses that an analysis is of, once exclusions and filters are applied, and where their placements lie."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -86,26 +88,38 @@ class Selection:
         return clusters.find(self.placements, self.placements[factor] != level)
 
     @cached_property
+    def samples(self) -> pd.Series:
+        """A number for each placement. Those that share one are of one marker, by one group, on one occasion."""
+        keys = [*MARKER, *self.study.between, *self.study.trial_factors]
+        return self.placements.groupby(keys, sort=False, dropna=False).ngroup()
+
+    @cached_property
+    def sharing_a_centre(self) -> pd.Series:
+        """`samples`, each split by its marker's clusters where the measure is to clusters."""
+        split = self.settings.measure in TO_CLUSTERS
+        return 2 * self.samples + self.clusters.nearest["cluster"] if split else self.samples
+
+    @cached_property
     def held_out(self) -> pd.DataFrame:
         ids = self.placements["participant"]
-        return clusters.held_out(self.placements.assign(participant=ids.map(self.real_ids) if self.real_ids else ids))
+        rows = self.placements.assign(participant=ids.map(self.real_ids) if self.real_ids else ids)
+        return clusters.held_out(rows, self.samples)
 
     @cached_property
     def distances(self) -> pd.DataFrame:
-        """The placements, each with its `distance`: to the mean, unless the measure is to clusters."""
-        if self.settings.measure not in TO_CLUSTERS:
-            return self.placements.assign(distance=distances.to_mean(self.placements))
+        """The placements, each with its `distance` to the mean of its own group's, or of its cluster of those."""
         if self.settings.measure == "held-out":
             return self.placements.assign(distance=self.held_out["clusters"]).dropna(subset="distance")
-        return self.placements.join(self.clusters.nearest)
-
-    @cached_property
-    def readings(self) -> readings.Readings:
-        return readings.find(self.study, self.placements)
+        return self.placements.assign(distance=distances.to_mean(self.placements, self.sharing_a_centre))
 
     @cached_property
     def individuals(self) -> Individuals:
-        return Individuals(self.responses, self.readings)
+        """From all the kept responses: no filter changes what kind of person somebody is."""
+        return Individuals(self.kept.responses, readings.find(self.study, self.kept.placements))
+
+    @property
+    def readings(self) -> readings.Readings:
+        return self.individuals.readings
 
     @property
     def groupings(self) -> list[str]:

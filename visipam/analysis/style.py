@@ -14,3 +14,7 @@ def no_zero(value: float, digits: int = 2) -> str:
 
 def p(value: float) -> str:
     return "p < .001" if value < 0.001 else f"p = {no_zero(value, 3)}"
+
+
+def f(value: float, df1: float, df2: float, name: str = "F") -> str:
+    return f"{name}({round(df1, 2):g}, {round(df2, 2):g}) = {value:.2f}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from visipam.analysis import design, notes
+from visipam.analysis import design, notes, style
 from visipam.analysis.results import Analysis
 from visipam.analysis.sections import Block, Note, Section, Sentence, Table, Values
 from visipam.cli import output
@@ -52,7 +52,7 @@ def print_text(analysis: Analysis, results: Results, warnings: list[str]) -> Non
         print(f"{name}: {words}")
     print(*(f"Note: {remark}\n" for remark in (*warnings, *notes.of(analysis))), sep="")
     means = [
-        f"{design.level_words(factor.name, level)} {analysis.mean_of(factor.name, level):.4f}"
+        f"{design.level_words(style.words(factor.name), level)} {analysis.mean_of(factor.name, level):.4f}"
         for factor in analysis.factors
         for level in factor.levels
     ]

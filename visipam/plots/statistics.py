@@ -57,7 +57,7 @@ def conditions_figure(analysis: Analysis, models: Mapping[str, pd.DataFrame]) ->
     )  # fmt: skip
     for index, (name, points) in enumerate(models.items()):
         scored = analysis.model_distances(points)
-        within = [factor for factor in factors if not factor.between]
+        within = [factor for factor in factors if not factor.between and factor.name in scored]
         means = scored["model"].groupby(design.cell_numbers(within, scored)).mean()
         own_cell = design.cell_numbers(within, pd.DataFrame(conditions, columns=[factor.name for factor in factors]))
         marker = {
@@ -89,7 +89,7 @@ def _paired_lines(cells: pd.DataFrame, column: str, side_by_side: int) -> go.Sca
 def items_figure(analysis: Analysis, name: str, points: pd.DataFrame) -> go.Figure:
     """A dot for each marker: people's distance against the model's. A dot's `customdata` is its item."""
     scored, figure = analysis.model_distances(points), go.Figure()
-    first = [factor for factor in analysis.factors if not factor.between][:1]
+    first = [factor for factor in analysis.factors if not factor.between and factor.name in scored][:1]
     for index, rows in scored.groupby(design.cell_numbers(first, scored)):
         level, color = (
             escaped(design.level_words(first[0].name, first[0].levels[index]) if first else "markers"),

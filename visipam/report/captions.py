@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from visipam.analysis import style
 from visipam.analysis.results import Analysis
 
 _FEW_ROWS, _MOST_COLUMNS = 8, 10
@@ -12,6 +13,18 @@ _HEADINGS = {
     "distance": "distance (px)",
     "model distance": "distance (px)",
     "sd": "SD",
+    "p_objects": "p for new objects",
+    "p_paper": "the paper's p",
+    "F_calibrated": "F of spread",
+    "df1_calibrated": "its df1",
+    "df2_calibrated": "its df2",
+    "p_corrected": "corrected p",
+    "p_uncorrected": "uncorrected p",
+    "dip_p": "dip test's p",
+    "low": "95% CI from",
+    "high": "95% CI to",
+    "turned_low": "turned, 95% CI from",
+    "turned_high": "turned, 95% CI to",
     "partial_eta2": "partial η²",
     "generalized_eta2": "generalised η²",
     "epsilon": "ε",
@@ -28,7 +41,7 @@ _HEADINGS = {
 
 
 def heading(column: str) -> str:
-    return _HEADINGS.get(column, column.replace("_", " "))
+    return _HEADINGS.get(column, column.replace("p_paper ", "the paper's p ").replace("_", " "))
 
 
 def number_format(column: str) -> str:
@@ -57,6 +70,7 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
 
     def written(column: str, cells: pd.Series) -> list[str]:
         form = number_format(column) if pd.api.types.is_float_dtype(cells) else "%s"
+        cells = cells.map(style.words) if column in ("effect", "factor") else cells
         return ["" if pd.isna(cell) else form % (cell,) for cell in cells.tolist()]
 
     shown = for_reading(table)

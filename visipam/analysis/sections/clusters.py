@@ -46,7 +46,7 @@ def by_measure(analysis: Analysis) -> pd.DataFrame:
     """The results by each measure of distance, and from the authors' own tables where the study has them."""
     rows = []
 
-    def add(words: str, measured: pd.DataFrame, split: float = np.nan) -> None:
+    def add(words: str, measured: Analysis | pd.DataFrame, split: float = np.nan) -> None:
         rows.append({"distance to": words, "markers split": split, **comparisons.summary(analysis, measured)})
 
     def add_authors(words: str, name: str) -> None:
@@ -54,9 +54,9 @@ def by_measure(analysis: Analysis) -> pd.DataFrame:
             add(words, table, len(table.loc[table["clusters"] > 1, MARKER].drop_duplicates()))
 
     def add_clusters(words: str, other: Analysis) -> None:
-        add(words, other.distances, other.clusters.centres["cluster"].sum())
+        add(words, other, other.clusters.centres["cluster"].sum())
 
-    add("the mean", analysis.under(measure="mean").distances, 0)
+    add("the mean", analysis.under(measure="mean"), 0)
     add_authors("the mean: the authors' table", "plain")
     add_clusters("the nearest cluster", analysis.under(measure="clusters"))
     add_authors("the nearest cluster: the authors' table", "clustered")

@@ -30,11 +30,11 @@ def by_exclusions(analysis: Analysis) -> pd.DataFrame:
         other = analysis if choice == analysis.kept.choice else analysis.under(exclusions=choice)
         counts = {
             "participants": other.responses["participant"].nunique(),
-            "in the ANOVA": other.anova.participants,
+            "in the ANOVA": other.plain_anova.participants,
             "placements": len(other.placements),
             "no_analogy_rate": other.responses["no_analogy"].mean(),
         }
-        rows.append({"exclusions": str(choice), **counts, **comparisons.summary(analysis, other.measured)})
+        rows.append({"exclusions": str(choice), **counts, **comparisons.summary(analysis, other)})
     return pd.DataFrame(rows)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from visipam.analysis import crossed, power
+from visipam.analysis import crossed, power, spread
 from visipam.analysis.distances import MARKER
 from visipam.analysis.results import Analysis
 from visipam.analysis.sections import Block, Choice, Figure, Models, Section, Table
@@ -38,17 +38,30 @@ def blocks(analysis: Analysis, _: Models) -> Iterator[Block]:
 
 
 def by_random_effects(analysis: Analysis) -> pd.DataFrame:
-    """Each effect with the participants random (the paper's ANOVA), the objects, and both."""
-    both = crossed.table(analysis.random_effects)
-    pair, column = crossed.UNITS[1:], analysis.measure.column
-    markers = analysis.measured.groupby([*MARKER, *pair, *analysis.names], as_index=False)[column].mean()
-    objects = crossed.table(crossed.decompose(markers, analysis.factors, pair, column))
-    paper = analysis.anova.table
-    paper = paper.assign(df1=paper["df1"] * paper["epsilon"], df2=paper["df2"] * paper["epsilon"])[both.columns]
-    tables = {"participants": paper, "objects": objects, "participants and objects": both}
+    """Each effect with the participants random, the objects, and both. For spread, its columns are as the ANOVA's."""
+    people = analysis.anova.table
+    people = people.assign(df1=people["df1"] * people["epsilon"], df2=people["df2"] * people["epsilon"])
+    tables = _with_objects(analysis, analysis.modelled)
+    if analysis.measure.spread:
+        paper = _with_objects(analysis, analysis.measured)
+        tables = {
+            name: paper[name].rename(columns={"p": "p_paper"}).join(table.iloc[:, 1:].set_axis(spread.COLUMNS, axis=1))
+            for name, table in tables.items()
+        }
+    columns, order = tables["objects"].columns, pd.Index(tables["objects"]["effect"])
+    tables = {"participants": people[columns], **tables}
     stacked = pd.concat({name: table for name, table in tables.items() if len(table)}, names=["random", None])
-    ordered = stacked.reset_index().sort_values("effect", key=pd.Index(both["effect"]).get_indexer, kind="stable")
-    return ordered[["effect", "random", "F", "df1", "df2", "p"]]
+    ordered = stacked.reset_index().sort_values("effect", key=order.get_indexer, kind="stable")
+    return ordered[["effect", "random", *columns[1:]]]
+
+
+def _with_objects(analysis: Analysis, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    pair, column = crossed.UNITS[1:], analysis.measure.column
+    markers = rows.groupby([*MARKER, *pair, *analysis.names], as_index=False)[column].mean()
+    return {
+        "objects": crossed.table(crossed.decompose(markers, analysis.factors, pair, column)),
+        "participants and objects": crossed.table(crossed.decompose(rows, analysis.factors, column=column)),
+    }
 
 
 OBJECTS = Section(

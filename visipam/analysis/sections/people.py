@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from visipam.analysis.results import Analysis
-from visipam.analysis.sections import Block, Choice, Figure, Models, Section, Sentence, Table, Values
+from visipam.analysis.sections import Block, Choice, Figure, Models, Note, Section, Sentence, Table, Values
 
 _CAPTION = (
     "Answers are those to the markers that count, and the interval is Wilson's 95%. Agreement is how often someone "
@@ -25,7 +25,9 @@ def blocks(analysis: Analysis, _: Models) -> Iterator[Block]:
         yield Figure("people", "people")
     yield Table("people", people.table, "Each participant", _CAPTION)
     yield Table("people_evidence", people.evidence, "How many kinds?")
-    if items := list(readings.turned.columns.get_level_values("item").unique()):
+    if any(analysis.settings.filters.values()):
+        yield Note("Readings and kinds belong to the whole study, so the filters don't change them.")
+    if items := list(readings.turned.columns.get_level_values("item").unique().intersection(analysis.selected["item"])):
         yield Choice("contested", "An item with two readings", items, _by_kind)
 
 
