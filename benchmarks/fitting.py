@@ -86,7 +86,8 @@ def individuals(sd: float, people: int, seed: int) -> dict[str, float]:
 
 
 def _against(table: pd.DataFrame, truth: object) -> dict[str, float]:
-    errors = table["estimate"] - np.asarray(truth)
+    truth = np.asarray(truth)
+    errors = table["estimate"] - truth
     covered = (table["low"] <= truth) & (table["high"] >= truth)
     return {"bias": errors.mean(), "error": errors.abs().mean(), "coverage": covered.mean()}
 

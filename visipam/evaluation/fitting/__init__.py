@@ -136,6 +136,8 @@ def _identified(axis: Axis, low: float, high: float) -> bool:
 
 
 def _rows(runs: Runs, best: np.ndarray, low: np.ndarray, high: np.ndarray) -> pd.DataFrame:
+    bounds = np.array([(axis.setting.low, axis.setting.high) for axis in runs.axes]).T
+    low, high = low.clip(*bounds), high.clip(*bounds)
     told = [_identified(*each) for each in zip(runs.axes, low, high, strict=True)]
     return pd.DataFrame({"setting": runs.free, "estimate": best, "low": low, "high": high, "identified": told})
 
@@ -208,7 +210,6 @@ def _by_person(runs: Runs, random: np.random.Generator) -> tuple[pd.DataFrame, p
     pooled = np.average(scaled, axis=0, weights=[each.parts - 1 for each in minima]) + 1e-12
     found = [estimates.shrunk(own[:, axis], pooled[axis] / sizes) for axis in range(len(runs.free))]
     best, margin = (np.column_stack([each[part] for each in found]) for part in (0, 1))
-    bounds = np.array([(axis.setting.low, axis.setting.high) for axis in runs.axes]).T
-    rows = zip(names, best, (best - margin).clip(*bounds), (best + margin).clip(*bounds), own, strict=True)
+    rows = zip(names, best, best - margin, best + margin, own, strict=True)
     levels = _stacked({name: _rows(runs, *shrunk).assign(own=unshrunk) for name, *shrunk, unshrunk in rows})
     return levels, pd.DataFrame({"setting": runs.free, "sd": [each[2] for each in found]})

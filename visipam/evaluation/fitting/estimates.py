@@ -27,10 +27,12 @@ class Minima:
 
     @property
     def interval(self) -> np.ndarray:
-        """(2, D). The percentiles are widened for a small sample, as t is wider than z (Hesterberg, 2015)."""
-        tail = special.ndtr(special.stdtrit(max(self.parts - 1, 1), (1 - LEVEL) / 2))
-        low, high = np.quantile(self.low[1:], tail, axis=0), np.quantile(self.high[1:], 1 - tail, axis=0)
-        return np.array([np.minimum(low, self.low[0]), np.maximum(high, self.high[0])])
+        """(2, D): the wider of the percentile interval and Student's, since a small sample's percentiles fall short."""
+        tail = (1 - LEVEL) / 2
+        margin = special.stdtrit(max(self.parts - 1, 1), 1 - tail) * self.best[1:].std(0)
+        lows = np.quantile(self.low[1:], tail, axis=0), self.low[0], self.best[0] - margin
+        highs = np.quantile(self.high[1:], 1 - tail, axis=0), self.high[0], self.best[0] + margin
+        return np.array([np.min(lows, axis=0), np.max(highs, axis=0)])
 
     def draws(self, random: np.random.Generator) -> np.ndarray:
         """(B, D): for each resample, a value between its bounds."""
