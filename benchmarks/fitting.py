@@ -71,7 +71,8 @@ def alpha(values: tuple[float, float], people: int, seed: int) -> dict[str, floa
 
 
 def _alpha(seed: int) -> float:
-    return round(np.random.default_rng([seed, 1]).uniform(0.05, 0.55), 2)
+    """On the demo, every α from 0.3 up gives the same answers."""
+    return round(np.random.default_rng([seed, 1]).uniform(0.02, 0.3), 2)
 
 
 def individuals(sd: float, people: int, seed: int) -> dict[str, float]:
@@ -109,7 +110,7 @@ DESIGNS = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=200)
+    parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--only", default="", help="Run the designs whose names hold this text.")
     options = parser.parse_args()
     for name, run in DESIGNS.items():

@@ -10,7 +10,7 @@ from support import planted
 
 from visipam import UserError
 from visipam.evaluation.comparison import Comparison
-from visipam.evaluation.fitting import fit_settings
+from visipam.evaluation.fitting import estimates, fit_settings
 from visipam.evaluation.predictions import predict_with
 from visipam.report import fit_words
 from visipam.study.tasks.choice import Choice
@@ -77,8 +77,17 @@ def test_a_difference_is_found_for_the_factor_that_has_it_alone(by, other):
     study = planted.answered(STUDY, 20, lambda row: {"right": 15 + 8 * (getattr(row, by) == second)})
     fit = fitted(study, ["right"], by)
     (test,) = fit.differences.itertuples()
-    assert fit.levels["estimate"].tolist() == approx([15, 23], abs=2) and test.p < 0.001 and test.low < 8 < test.high
+    assert fit.levels["estimate"].tolist() == approx([15, 23], abs=2) and test.p <= 0.001 and test.low < 8 < test.high
     assert fitted(study, ["right"], other).differences["p"][0] > 0.05
+
+
+def test_levels_whose_best_values_overlap_do_not_differ_whatever_their_estimates():
+    def level(best, low, high):
+        return estimates.Minima(*(np.full((1001, 1), each) for each in (best, low, high)), parts=20)
+
+    assert estimates.difference([level(0.25, 0.2, 0.3), level(0.9, 0.28, 1)], 0, 19)["p"] == 1
+    apart = estimates.difference([level(0.15, 0.1, 0.2), level(0.9, 0.28, 1)], 0, 19)
+    assert apart == approx({"difference": 0.75, "low": 0.08, "high": 0.9, "p": 0.001})
 
 
 def test_shrinkage_brings_peoples_estimates_closer_to_their_own_values():

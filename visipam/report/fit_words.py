@@ -42,15 +42,15 @@ def differences(fit: SettingsFit) -> Iterator[str]:
                 "Each one's estimate is drawn towards the mean by as much as noise accounts for; own is before that."
             )
             continue
-        p = "p < .001" if test["p"] < 0.001 else f"p = {test['p']:.3f}".replace("0.", ".", 1)
-        result = f"F({test['df1']:g}, {test['df2']:.3g}) = {test['F']:.2f}, {p}"
+        result = "p ≤ .001" if test["p"] <= 0.001 else f"p = {test['p']:.3f}".replace("0.", ".", 1)
         verdict = "differs" if test["p"] < 0.05 else "does not differ significantly"
+        gap = ""
         if len(levels) == 2:
             first, second = levels["level"]
-            result += f"; {second} less {first} is {number(test['difference'])} ({_interval(test)})"
-        yield f"The setting {name} {verdict} by {fit.by}: {result}."
+            gap = f" “{second}” less “{first}” is {number(test['difference'])} ({_interval(test)})."
+        yield f"The setting {name} {verdict} by {fit.by} ({result}).{gap}"
         if len(unsure := levels.loc[~levels["identified"], "level"]):
-            yield f"The data can't tell its values apart for {', '.join(unsure)}."
+            yield f"The data can't tell its values apart for “{'”, “'.join(unsure)}”."
 
 
 def noise(fit: SettingsFit) -> Iterator[str]:

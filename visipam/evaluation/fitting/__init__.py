@@ -182,14 +182,13 @@ def _by_level(runs: Runs, by: str, random: np.random.Generator) -> tuple[pd.Data
     present = [level for level in runs.study.levels(by) if (units["level"] == level).any()]
     samples = {level: Sample(runs, (runs.units["level"] == level).to_numpy()) for level in present}
     minima = {level: each.minima(each.search(), counts[each.parts].to_numpy()) for level, each in samples.items()}
-    best = np.array([each.best[0] for each in minima.values()])
-    draws, sizes = np.array([each.draws(random) for each in minima.values()]), [each.parts for each in minima.values()]
+    sizes = np.array([each.parts for each in minima.values()])
+    variances = np.array([each.best[1:].var(0) for each in minima.values()]) + 1e-30
+    welch = variances.sum(0) ** 2 / (variances**2 / (sizes[:, None] - 1)).sum(0)
     tests = []
     for axis, name in enumerate(runs.free):
-        variances = draws[..., axis].var(1) + 1e-30
-        welch = variances.sum() ** 2 / (variances**2 / np.subtract(sizes, 1)).sum()
-        df = welch if had.map(len).max() == 1 else min(sizes) - 1
-        test, span = estimates.difference(best[:, axis], draws[..., axis], df), np.ptp(runs.axes[axis].knots)
+        df = welch[axis] if had.map(len).max() == 1 else sizes.min() - 1
+        test, span = estimates.difference(list(minima.values()), axis, df), np.ptp(runs.axes[axis].knots)
         bounded = {end: np.clip(test[end], -span, span) for end in ("low", "high") if end in test}
         tests.append({"setting": name} | test | bounded)
     return _stacked({level: _table(runs, each) for level, each in minima.items()}), pd.DataFrame(tests)

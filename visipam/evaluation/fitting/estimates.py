@@ -63,6 +63,7 @@ def minima(axes: Sequence[Axis], tried: np.ndarray, totals: np.ndarray, slack: n
         flat = (ties & (values != here[:, None])).any(1)  # a plateau may reach almost to the next value tried
         low = np.where(flat, np.where(ties, values[left], np.inf).min(1), low) - slack[axis]
         high = np.where(flat, np.where(ties, values[right], -np.inf).max(1), high) + slack[axis]
+        low, high = (np.ceil(low), np.floor(high)) if each.setting.whole else (low, high)
         found.append(np.clip([np.where(flat, here, best), low, high], each.setting.low, each.setting.high))
     best, low, high = np.stack(found, -1)
     return Minima(best, low, high, parts)
@@ -77,19 +78,27 @@ def _neighbours(tried: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
     return left, right
 
 
-def difference(estimates: np.ndarray, draws: np.ndarray, df: float) -> dict[str, float]:
-    """Wald's test that a setting is the same at all L levels, from their (L,) estimates and (L, B) resampled ones.
+def difference(levels: Sequence[Minima], axis: int, df: float) -> dict[str, float]:
+    """Whether a setting is the same at all levels. Two also get the second's less the first's, with its interval.
 
-    Two levels also get the second's estimate less the first's, with its interval.
+    Where a level's loss is flat its estimate is arbitrary, so each level takes, of the values that fit it best, the one
+    nearest to the others'. `p` is the larger of Wald's and the bootstrap's own, since a model whose answers jump can
+    make the resampled differences far from normal.
     """
-    gaps, covariance = estimates[1:] - estimates[0], np.atleast_2d(np.cov(draws[1:] - draws[0]))
-    df2 = max(df - len(gaps) + 1, 1)  # as for Hotelling's T²
-    statistic = gaps @ np.linalg.pinv(covariance) @ gaps / len(gaps) * df2 / df
-    found = {"F": statistic, "df1": len(gaps), "df2": df2, "p": special.fdtrc(len(gaps), df2, statistic)}
+    best, low, high = (np.array([vars(each)[end][:, axis] for each in levels]) for end in ("best", "low", "high"))
+    nearest = np.clip((low.max(0) + high.min(0)) / 2, low, high)
+    gaps, resampled = (nearest[1:] - nearest[0])[:, 0], (nearest[1:] - nearest[0])[:, 1:]
+    covariance, df2 = np.atleast_2d(np.cov(resampled)), max(df - len(gaps) + 1, 1)  # as for Hotelling's T²
+    ridge = np.eye(len(gaps)) * (_TIE * covariance.max() + 1e-30)
+    wald = special.fdtrc(len(gaps), df2, gaps @ np.linalg.solve(covariance + ridge, gaps) / len(gaps) * df2 / df)
+    found = {"p": min(max(wald, 2 * np.mean(gaps @ resampled <= 0), 1 / resampled.shape[1]), 1)}
     if len(gaps) > 1:
         return found
-    margin = special.stdtrit(df, (1 + LEVEL) / 2) * np.sqrt(covariance[0, 0])
-    return {"difference": gaps[0], "low": gaps[0] - margin, "high": gaps[0] + margin} | found
+    tail = (1 - LEVEL) / 2
+    margin = special.stdtrit(df, 1 - tail) * resampled.std(ddof=1)
+    least = min(gaps[0] - margin, low[1, 0] - high[0, 0], np.quantile((low[1] - high[0])[1:], tail))
+    most = max(gaps[0] + margin, high[1, 0] - low[0, 0], np.quantile((high[1] - low[0])[1:], 1 - tail))
+    return {"difference": best[1, 0] - best[0, 0], "low": least, "high": most} | found
 
 
 def shrunk(own: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

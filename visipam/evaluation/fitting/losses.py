@@ -34,6 +34,7 @@ class Losses:
         """(G,): the candidates for a point model's noise."""
         self._anywhere = np.stack(np.meshgrid(*((np.arange(8) + 0.5) / 8 * side for side in self._frame)), -1)
         self._anywhere = self._anywhere.reshape(-1, 2)
+        self._among_lapses = cdist(self._anywhere, self._anywhere).mean()
         self._edges = self._grid(scores.CELLS)
         self._cell = np.array([edges[1] for edges in self._edges])
         x, y = (np.abs(fft.fftfreq(2 * len(e) - 2)) * 2 * e[-1] for e in self._edges)
@@ -71,7 +72,7 @@ class Losses:
         among = (
             (1 - lapse) ** 2 * sds * np.sqrt(np.pi)
             + 2 * lapse * (1 - lapse) * from_normal[len(places) :].mean(0)
-            + lapse**2 * cdist(self._anywhere, self._anywhere).mean()
+            + lapse**2 * self._among_lapses
         )
         return np.asarray(nats + self._weight * (2 * across - among))
 
