@@ -1,6 +1,6 @@
 import streamlit as st
 
-from visipam.ui.models import explanations, fitting, photo_table, sections, tangrams
+from visipam.ui.models import ask, explanations, fitting, photo_table, sections, tangrams
 from visipam.ui.session import session
 from visipam.ui.widgets import bound, studies
 
@@ -12,6 +12,7 @@ SECTIONS = {
     "Sweeps": sections.show_sweep,
     "Layers": sections.show_layers,
     "Why it works": explanations.show,
+    "Ask a chat model": lambda comparison, _: ask.show(comparison.study),
 }
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -30,7 +31,10 @@ if against == "Photos":
     photo_table.show()
 elif against == "Tangrams":
     tangrams.show()
-elif comparison := sections.pick_comparison(studies.pick_study()):
+elif (study := studies.pick_study()).responses.empty:
+    st.info("This study has no responses yet, so models can't be scored. A chat model can already take its task.")
+    ask.show(study)
+elif comparison := sections.pick_comparison(study):
     score = sections.pick_score(comparison)
     view, tab = bound.tabs(session().models, "view", SECTIONS)
     with tab:

@@ -1,13 +1,10 @@
-"""`features:NAME`: its read-out, its temperatures, its layers, and the questions for models that answer in words."""
+"""`features:NAME`: its read-out, its temperatures and its layers."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from PIL import Image
 
 import visipam
 from visipam.evaluation import features
@@ -90,16 +87,3 @@ def test_the_layer_curve_ends_at_the_model_itself(bars, tiny):
 
 def test_the_command_says_that_the_model_is_fitted(cli, lab_folder, tiny):
     assert cli("evaluate", lab_folder, "--model", f"features:{tiny}@2", "--json").json["model"].endswith("@2 (fitted)")
-
-
-def test_the_questions_once_filled_in_are_scored(cli, lab, lab_folder, tmp_path):
-    written = cli("questions", lab_folder, "--out", tmp_path, "--json").json
-    prompts = [json.loads(line) for line in (tmp_path / "prompts.jsonl").read_text().splitlines()]
-    assert [prompt["item"] for prompt in prompts] == list(lab.items.index)
-    assert "500 pixels wide and 600 high" in prompts[0]["prompt"] and "rim" not in prompts[0]["prompt"]
-    source, target = (Image.open(tmp_path / prompts[0][side]) for side in ("source", "target"))
-    assert target.size == lab.frame and source.getpixel((250, 300)) != target.getpixel((250, 300)) == (180,) * 3
-    pd.read_csv(written["predictions"]).assign(x=250, y=400).to_csv(written["predictions"], index=False)
-    scored = cli("evaluate", lab_folder, "--predictions", written["predictions"], "--json")
-    assert scored.json["mean_distance"]["all"] == pytest.approx(100, abs=2)
-    assert cli("questions", lab_folder, "--out", tmp_path).status == 2

@@ -16,6 +16,7 @@ COMMANDS = (
     "evaluate",
     "fit",
     "explain",
+    "ask",
     "questions",
     "map",
     "match",

@@ -16,8 +16,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Write each item's pictures and prompt, and a predictions file to fill in, for models that answer in words."""
+    from visipam.chat import questions
     from visipam.io.files import write
-    from visipam.report import questions
     from visipam.study.sources import open_study
 
     if out.exists() and any(out.iterdir()):
@@ -25,7 +25,7 @@ def command(
     opened = open_study(study)
     out.mkdir(parents=True, exist_ok=True)
     with output.progress_bar() as progress:
-        for name, content in questions.files(opened, progress):
+        for name, content in questions.Questions(opened).files(progress):
             write(out / name, content)
     prompts, predictions = out / questions.PROMPTS, out / questions.PREDICTIONS
     if as_json:

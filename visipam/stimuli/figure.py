@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from visipam.stimuli import ground
+from visipam.stimuli import ground, mount
 from visipam.stimuli.picture import Picture
 
 _CONTOUR_TOLERANCE_PX = 0.4
 _INSET_PX = 4
 _RELAXATIONS = 8
+_WHOLE_SHEET = 0.95
 
 
 def of_picture(picture: Picture) -> np.ndarray | None:
@@ -16,6 +17,18 @@ def of_picture(picture: Picture) -> np.ndarray | None:
         return picture.mask
     found = ground.figures(picture)
     return None if found is None else found.main
+
+
+def on_canvas(picture: Picture) -> np.ndarray | None:
+    """Every object in a study's picture, where a drawing may lie on a sheet of its own. None if they are not known."""
+    if picture.mask is not None:
+        return picture.mask
+    found, sheet = ground.figures(picture), mount.Photo.of(picture)
+    if found and (found.objects > 0).sum() < _WHOLE_SHEET * sheet.pixels[..., 0].size:
+        return found.objects > 0
+    if sheet.pixels.size < picture.pixels.size and (drawn := ground.figures(Picture(sheet.pixels))):
+        return sheet.mounted(drawn.objects > 0)
+    return None if found is None else found.objects > 0
 
 
 def contour(figure: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ def read_parts(source: Path | bytes, name: str = "", *, labelled: bool) -> pd.Da
             raise UserError(f"{name} has no column label. It has: {', '.join(table.columns[:20])}.")
         parts.insert(0, "label", table[title])
     tables.check_filled(parts, name, parts)
+    tables.refuse_sum(parts[["x", "y"]].to_numpy(), f"Row {parts.index[-1]} of {name}")
     return parts
 
 

@@ -4,7 +4,7 @@ import re
 
 WORDS = ("seat", "Bein 2", "脚", "a & b = c?", "<b>x</b> *y*", "7")
 AVOIDED = re.compile(
-    r"Start collecting|(PDF|SVG) figures|Download( the encoder|$)|Compute|Refit|Run the (sweep|fit)|"
+    r"Start collecting|(PDF|SVG) figures|Download( the encoder|$)|Compute|Refit|Run the (sweep|fit)|Send .* requests|"
     r"dense|visipam-(2022|surface)|^published$"
 )
 """What would start a server, reach the network or take minutes."""

@@ -39,7 +39,7 @@ def with_responses(study: Study, source: Path | bytes, name: str = "") -> Study:
         source,
         name,
         required=IDS if len(study.choices) else REQUIRED,
-        optional=["no_analogy", "choice", *LABELS, *personal(study), "data", *ABOUT],
+        optional=["no_analogy", "choice", *LABELS, *personal(study), "data", "model", *ABOUT],
         numeric=["x", "y", *DETAILS],
     )
     table = tables.stacked(sheets)
@@ -86,6 +86,9 @@ def with_table(study: Study, table: pd.DataFrame, name: str) -> Study:
     ]
     if varying := [column for column in table if column.startswith(ABOUT) and column not in about]:
         warnings.append(f"{name}: left out {', '.join(varying)}, since one participant's rows differ there.")
+    if simulated and "model" in table:
+        models = ", ".join(table["model"].unique())
+        warnings.append(f"{name}: the participants are samples of the model {models}, and not people.")
     warnings += phases.unknown(study, responses)
     warnings += places.stray_warnings(study, table[~table["no_analogy"]], name)
     if "response_time" in details and (usual := table["response_time"].median()) > LONGEST_SECONDS:

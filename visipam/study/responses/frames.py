@@ -15,7 +15,7 @@ from PIL import Image
 
 from visipam import cache
 from visipam.io.tables import refuse
-from visipam.stimuli import ground
+from visipam.stimuli import figure
 from visipam.stimuli.view import View
 from visipam.study.study import Study
 
@@ -144,7 +144,7 @@ def misfit(study: Study, table: pd.DataFrame, by: str | None = None) -> tuple[np
     shares = np.bincount(people, on) / np.bincount(people)
     trials = [(np.arange(len(used)), _TOGETHER if len(shares) > 2 else _ALONE)]
     if len(shares) > 1:  # in the right frame, one person would do about as well as the others do
-        bar = _ALONE._replace(usual=min(np.quantile(shares, 0.75, method="higher") - 0.1, _ALONE.unusual))
+        bar = _ALONE._replace(usual=min(np.quantile(shares, 0.75, method="higher") - 0.2, _ALONE.unusual))
         trials += [(rows, bar) for rows in pd.Series(people).groupby(people).indices.values()]
     for group, bar in trials:
         if on[group].mean() <= 1 - _LEAST_GAIN and (index := targets.better_frame(answers[used[group]], bar)):
@@ -248,8 +248,8 @@ def _mask(view: View) -> np.ndarray:
         cells = np.floor(view.at_points(view.shape.points).pixels / view.size * _CELLS).astype(int)
         columns, rows = cells[((cells >= 0) & (cells < _CELLS)).all(1)].T
         mask[rows, columns] = True
-    elif (figure := view.picture.mask) is not None or (found := ground.figures(view.picture)):
-        drawn = Image.fromarray(np.uint8(255) * (found.objects > 0 if figure is None else figure))
+    elif (covered := figure.on_canvas(view.picture)) is not None:
+        drawn = Image.fromarray(np.uint8(255) * covered)
         mask = np.asarray(drawn.resize(mask.shape, Image.Resampling.BOX)) > 0
     if not mask.any():
         mask = np.pad(np.ones((_CELLS - 2 * _MARGIN,) * 2, bool), _MARGIN)

@@ -1,7 +1,8 @@
 """The Models page's part of the session."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from visipam.ui.session.chat import ChatChoices
 from visipam.ui.session.part import Part
 
 
@@ -23,6 +24,7 @@ class ModelsPage(Part):
     condition: str | None = None
     explain: str | None = None
     refitting: bool = False
+    chat: ChatChoices = field(default_factory=ChatChoices)
 
     comparison: str | None = None
     """This and the next three are for the photos."""

@@ -78,9 +78,9 @@ def may_run(name: str) -> bool:
 
 
 def _questions(study: Study) -> bytes:
-    from visipam.report import questions
+    from visipam.chat.questions import Questions
 
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in questions.files(study):
+        for name, content in Questions(study).files():
             archive.writestr(name, content)
     return file.getvalue()

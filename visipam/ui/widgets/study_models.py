@@ -56,13 +56,14 @@ def pick_models(study: Study, field: Field = "models") -> dict[str, StudyPredict
     """The chosen models' answers, by label. One that can't run shows why, and the others still answer."""
     choices, usual = session().choices, _usual(study, field)
     chosen = bound.bind(st.multiselect, choices, field, "Models", offered(study), default=usual, help=_HELP)
-
-    def show(name: str) -> None:
-        for each in get_args(Field):
-            setattr(choices, each, tuple(dict.fromkeys([*shown_names(study, each, choices), name])))
-
-    added_models.offer_adding(study, show)
+    added_models.offer_adding(study, functools.partial(include, study, choices))
     return answers(study, chosen)
+
+
+def include(study: Study, choices: StudyChoices, name: str) -> None:
+    """Show one more model, on every page."""
+    for each in get_args(Field):
+        setattr(choices, each, tuple(dict.fromkeys([*shown_names(study, each, choices), name])))
 
 
 def answers(study: Study, names: Sequence[str]) -> dict[str, StudyPredictions]:
