@@ -37,3 +37,22 @@ def test_apples_gpu_is_taken_by_name_alone(monkeypatch):
     assert device.device().type != "mps"
     monkeypatch.setenv(device.VARIABLE, "MPS")
     assert device.device().type == "mps"
+
+
+@pytest.mark.parametrize(
+    ("printed", "cuda", "words"),
+    [
+        ("echo RTX 4060", None, "built for processors alone. To use the RTX 4060"),
+        ("echo RTX 4060", "13.0", "driver of the RTX 4060 may be too old for CUDA 13.0"),
+        ("echo No devices were found; exit 6", None, None),
+    ],
+)
+def test_a_card_that_only_the_driver_lists_is_named(printed, cuda, words, tmp_path, monkeypatch):
+    (program := tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{printed}\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", cuda)
+    note = device.note.__wrapped__()
+    assert words in note if words else note is None

@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import logging
 import os
+import shutil
+import subprocess
 from typing import TYPE_CHECKING
 
 from visipam.errors import UserError
@@ -36,11 +38,28 @@ def note() -> str | None:
     """Why the machine's graphics card is passed over, if it is. It is logged once."""
     import torch
 
-    if not torch.cuda.is_available() or not (fault := _fault("cuda")):
+    if not (fault := _fault("cuda") if torch.cuda.is_available() else _unseen_card()):
         return None
     words = f"The graphics card can't be used with this build of torch, so the processor is. {fault}"
     logging.getLogger("visipam").warning(words)
     return words
+
+
+def _unseen_card() -> str | None:
+    """NVIDIA's driver may list a card that torch does not. One that the user has hidden is not mentioned."""
+    import torch
+
+    if "CUDA_VISIBLE_DEVICES" in os.environ or not (program := shutil.which("nvidia-smi")):
+        return None
+    try:
+        listed = subprocess.check_output([program, "--query-gpu=name", "--format=csv,noheader"], text=True, timeout=10)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    if not (card := listed.strip().partition("\n")[0]):
+        return None
+    if torch.version.cuda:
+        return f"The driver of the {card} may be too old for CUDA {torch.version.cuda}, for which torch was built."
+    return f"torch {torch.__version__} is built for processors alone. To use the {card}, see pytorch.org/get-started."
 
 
 @functools.cache

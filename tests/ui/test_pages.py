@@ -1,5 +1,6 @@
 """Home and Models in a real browser, and what each page imports."""
 
+import json
 import subprocess
 import sys
 import zipfile
@@ -7,6 +8,7 @@ import zipfile
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 from support.app import settled
 
 from visipam import paths
@@ -77,7 +79,9 @@ assert "torch" not in sys.modules
 def test_help_imports_no_numerical_library():
     script = "import sys, visipam.cli; visipam.cli.main(['--help']); print({'numpy', 'torch'} & set(sys.modules))"
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert "evaluate" in printed
+    everyday, rare = printed.partition("Everyday commands:")[2].split("For those who develop models:")
+    assert "  evaluate" in everyday and "  train" not in everyday and "  train" in rare
+    assert "..." not in everyday
     assert printed.endswith("set()\n")
 
 
@@ -100,3 +104,17 @@ def test_an_image_model_is_added_by_name_and_plotted_by_layer_and_a_link_asks_fi
     expect(other.get_by_text("Add any image model")).to_be_visible()
     other.get_by_role("button", name="Run features:").click()
     expect(other.get_by_text("picked from this curve")).to_be_visible()
+
+
+def test_a_tables_headings_are_words_and_its_ids_have_room():
+    def script():
+        import pandas as pd
+
+        from visipam.ui.widgets.display import show_table
+
+        people = {"participant": ["7"] * 500 + ["5f" * 16], "holds_for": "all", "last_seen": 1, "level": 2}
+        show_table(pd.DataFrame(people), "people", column_config={"last_seen": "seen", "level": None})
+
+    columns = json.loads(AppTest.from_function(script, default_timeout=60).run().dataframe[0].proto.columns)
+    assert [columns[name]["label"] for name in ("holds_for", "last_seen")] == ["holds for", "seen"]
+    assert columns["level"]["hidden"] and columns["participant"]["width"] > 32 * 7.5

@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from visipam.cli.help import Commands
 from visipam.cli.model_options import with_options
 from visipam.errors import UserError
 
@@ -44,6 +45,7 @@ def _attach(parent: typer.Typer, name: str, module: str, asked: bool) -> None:
 def build(first: str | None = None) -> typer.Typer:
     """Given the `first` word of a command line, only that command lists the models' settings."""
     root = typer.Typer(
+        cls=Commands,
         help="A lab bench for visual analogy.",
         add_completion=False,
         rich_markup_mode=None,

@@ -49,7 +49,3 @@ def navigate() -> None:
         box = notices.container(key="notice" if address.visit().from_link else "refusal")
         box.warning("  \n".join(map(plain, words)), icon=":material/info:")
     address.write("after")
-
-
-def guard() -> None:
-    """No longer needed, since a cold link now comes through `navigate`."""

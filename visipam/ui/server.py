@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import importlib
 import threading
 import webbrowser
@@ -9,14 +10,7 @@ from collections.abc import AsyncIterator
 
 import streamlit as st
 
-_SHARED = (
-    "pandas",
-    "scipy.ndimage",
-    "scipy.optimize",
-    "scipy.sparse.csgraph",
-    "scipy.spatial",
-    "visipam.ui.navigation",
-)
+_SHARED = ("pandas", "scipy.sparse.csgraph", "scipy.spatial", "visipam.ui.navigation")
 """Pages and jobs enter these packages by their inner modules. If two threads did so at once, one could be handed a
 half-made module, so they are imported before any page runs. Other libraries are imported late, by their top names."""
 _importing = threading.Lock()
@@ -40,8 +34,13 @@ def show_page() -> None:
 @functools.cache
 def _import_shared() -> None:
     with _importing:
-        for name in _SHARED:
-            importlib.import_module(name)
+        gc.disable()  # it would search the new modules again and again, and they make no garbage
+        try:
+            for name in _SHARED:
+                importlib.import_module(name)
+        finally:
+            gc.freeze()
+            gc.enable()
 
 
 def _own_address() -> str:

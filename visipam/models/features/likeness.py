@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from visipam import cache
-from visipam.cache.recent import Recent
+from visipam.cache.memory import Memo
 from visipam.errors import UserError
 from visipam.models import masks
 from visipam.models.density import Density
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 SIDE, MARGIN, CELLS = 448, 0.08, 48
 """A crop has the area of a square of so many pixels, and this margin. So many cells span the target's longer side."""
 _ARRAYS = ("cosines", "cover", "box", "pixels")
-_grids: Recent[Tensor] = Recent(64)
+_grids = Memo[Tensor]()
 _likenesses: WeakKeyDictionary[Problem, dict[tuple[str, int], Likeness]] = WeakKeyDictionary()
 
 

@@ -22,6 +22,7 @@ from visipam.ui.navigation import PAGES
 from visipam.ui.session import address, session
 from visipam.ui.session.map import SURFACE, Marks, Slot
 from visipam.ui.widgets import bound, markers
+from visipam.ui.widgets.feedback import plain
 from visipam.vision import picture_weights
 
 _SOURCE, _TARGET, _KEYPOINTS = "Chair", "Horse", ("top_back", "left_front_leg", "seat")
@@ -108,5 +109,5 @@ def show_directory() -> None:
 def show_footer() -> None:
     """Call it last: asking for the device loads torch, which a cached example does without."""
     st.caption(f"visiPAM {visipam.__version__} · computing on {device.device()}")
-    if note := device.note():
-        st.text(note)
+    if device.device().type == "cpu" and (note := device.note()):
+        st.info(plain(note), icon=":material/memory:")
