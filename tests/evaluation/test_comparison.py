@@ -14,6 +14,9 @@ from support.simulated import analysed, designed, trials
 from visipam.analysis import blur, exclusions, exports
 from visipam.analysis.blur import BLURRED
 from visipam.analysis.heatmaps import Kernel
+from visipam.analysis.results import Analysis
+from visipam.analysis.sections.models import by_model
+from visipam.analysis.settings import Settings
 from visipam.evaluation import given as given_file
 from visipam.evaluation.comparison import CEILING, CONDITION, HALVES, SCORES, Comparison
 from visipam.evaluation.predictions import StudyPredictions
@@ -193,3 +196,10 @@ def test_given_draws_get_a_heatmap_on_their_item(comparison):
     heat = models["draws"].heatmap(("i0", "red"), Kernel.default(STUDY.frame))
     assert panel.title == "draws" and panel.shades
     assert np.multiply(np.unravel_index(heat.argmax(), heat.shape), 2.5) == approx((60, 300), abs=3)
+
+
+def test_a_blank_costs_the_worst_guess_in_the_statistics_too(comparison):
+    analysis, points = Analysis(comparison.study, Settings(exclusions.Exclusions("none"))), at(112.0).points
+    whole, partial = (by_model(analysis, {"mine": each}).iloc[0] for each in (points, points[1:]))
+    assert partial["model distance"] - whole["model distance"] == approx((np.hypot(300, 150) - 12) / 32, abs=0.3)
+    assert np.isnan(partial["r"]) and np.isfinite(whole["r"])

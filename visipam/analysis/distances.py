@@ -73,6 +73,6 @@ def correlations(scored: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
             groups.append((", ".join(map(design.level_words, names, levels)), markers))
     rows = []
     for label, markers in groups:
-        r = correlation.pearson(markers["distance"], markers["model"])
+        r = correlation.pearson(markers["distance"], markers["model"].mask(markers["blank"]))
         rows.append((label, len(markers), markers["model"].mean(), r, correlation.p_value(r, len(markers))))
     return pd.DataFrame(rows, columns=["markers in", "markers", "model distance", "r", "p"])

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
-from visipam.analysis import clusters, distances, exclusions, readings
+from visipam.analysis import blanks, clusters, distances, exclusions, readings
 from visipam.analysis.distances import MARKER
 from visipam.analysis.individuals import Individuals
 from visipam.analysis.settings import Settings
@@ -142,3 +143,13 @@ class Selection:
         placed = self.markers.query("placements > 0")
         centres = self.clusters.centres if self.settings.measure in TO_CLUSTERS else placed
         return distances.model_distances(placed, centres, points)
+
+    def model_scores(self, points: pd.DataFrame) -> pd.DataFrame:
+        """`model_distances`, with a row too for each marker that the model left `blank`. It costs the worst guess."""
+        scored = self.model_distances(points).assign(blank=False)
+        left = self.markers.query("placements > 0").drop(scored.index)
+        if left.empty or blanks.excused(self.study, points):
+            return scored
+        means = left[["x", "y"]].to_numpy(float)
+        worst = np.linalg.norm(blanks.at_worst(means * np.nan, means, self.study.frame) - means, axis=1)
+        return pd.concat([scored, left.assign(model=worst, blank=True)]).sort_index()

@@ -56,7 +56,7 @@ def conditions_figure(analysis: Analysis, models: Mapping[str, pd.DataFrame]) ->
         name="people: mean ± SD", hovertemplate=f"mean %{{y:.2f}} {unit}<extra></extra>",
     )  # fmt: skip
     for index, (name, points) in enumerate(models.items()):
-        scored = analysis.model_distances(points)
+        scored = analysis.model_scores(points)
         within = [factor for factor in factors if not factor.between and factor.name in scored]
         means = scored["model"].groupby(design.cell_numbers(within, scored)).mean()
         own_cell = design.cell_numbers(within, pd.DataFrame(conditions, columns=[factor.name for factor in factors]))

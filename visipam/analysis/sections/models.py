@@ -26,11 +26,14 @@ def blocks(analysis: Analysis, models: Models) -> Iterator[Block]:
 
 
 def by_model(analysis: Analysis, models: Models) -> pd.DataFrame:
-    """Each model's distance and its item-level correlation with people, overall and within conditions."""
+    """Each model's distance and its item-level correlation with people, overall and within conditions.
+
+    Leaving markers out could raise a correlation, so a condition in which the model did has none.
+    """
     names = [
         factor.name for factor in analysis.factors if factor.name in analysis.study.item_factors and not factor.between
     ]
-    tables = {name: distances.correlations(analysis.model_distances(points), names) for name, points in models.items()}
+    tables = {name: distances.correlations(analysis.model_scores(points), names) for name, points in models.items()}
     return pd.concat(tables, names=["model", None]).reset_index("model")
 
 
