@@ -11,9 +11,14 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from visipam.io import tables
+from visipam.plots.pin_labels import text_width
 from visipam.plots.style import can_print
 from visipam.ui.widgets import bound
 from visipam.ui.widgets.downloads import offer
+
+_NAMES = ("model", "participant")
+_LETTER, _MARGINS, _WIDEST = 7.8, 20, 640
+"""In pixels."""
 
 
 def show_figure(figure: go.Figure, name: str, *, on_pick: Callable[[str], None] | None = None, **options: Any) -> Any:
@@ -75,10 +80,25 @@ def show_table(
 
     if on_pick:
         options |= {"on_select": picked, "selection_mode": "single-row"}
-    shown = st.dataframe(_for_screen(table, objects or {}), key=key, hide_index=True, **options)
+    readable = _for_screen(table, objects or {})
+    options["column_config"] = _columns(readable, options.get("column_config", {}))
+    shown = st.dataframe(readable, key=key, hide_index=True, **options)
     saved = table.assign(data="simulated") if simulated else table
     offer("CSV", f"{name}.csv", lambda: tables.to_csv(saved), key=f"save-{name}")
     return shown
+
+
+def _columns(table: pd.DataFrame, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Headings are in words, and names are whole: the browser would size a column by a few of its rows."""
+    columns = dict(given)
+    for name in (name for name in table if isinstance(name, str) and given.get(name, {}) is not None):
+        own = {"label": given[name]} if isinstance(given.get(name), str) else dict(given.get(name, {}))
+        own["label"] = own.get("label") or name.replace("_", " ")
+        if name.lower() in _NAMES and not own.get("width"):
+            longest = max(text_width(str(each)) for each in (own["label"], *table[name].unique()))
+            own["width"] = round(min(_LETTER * longest + _MARGINS, _WIDEST))
+        columns[name] = own
+    return columns
 
 
 def _for_screen(table: pd.DataFrame, objects: Mapping[str, str]) -> pd.DataFrame:
