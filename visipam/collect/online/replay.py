@@ -94,7 +94,7 @@ class Replay:
             if who and known[0] == _unsealed(run):
                 self._rename(known[0], who)
             session = self.store.session_of(self._participant(name))
-        elif who and (session := self.store.session_of(who.participant)) and self._is_one(run, session):
+        elif who and (session := self._earlier(run, who.participant)):
             if min(run.replies, default=session.screens_done) < session.screens_done and list(session.plan) == steps:
                 self._note("repeated", session.participant)
         elif min(run.replies, default=0) > 0:
@@ -115,15 +115,18 @@ class Replay:
             return who
         return self._note("unsealed", _unsealed(run))
 
-    def _is_one(self, run: Run, namesake: Session) -> bool:
+    def _earlier(self, run: Run, participant: str) -> Session | None:
         """A recruiter's id is one person's. One that was typed on a tablet or in the lab may be given out twice."""
-        asked = self.database.execute("SELECT service FROM runs WHERE participant = ?", [namesake.participant])
-        services = {service for (service,) in asked}
-        return bool(services) and "offline" not in services | {run.joined.service}
+        for name in _numbered(participant):
+            if run.joined.service == "offline" or (namesake := self.store.session_of(name)) is None:
+                break
+            online = "SELECT 1 FROM runs WHERE participant = ? AND service != 'offline'"
+            if self.database.execute(online, [namesake.participant]).fetchone():
+                return namesake
+        return None
 
     def _free(self, participant: str) -> str:
-        names = itertools.chain([participant], (f"{participant} ({number})" for number in itertools.count(2)))
-        if (free := next(name for name in names if not self.store.session_of(name))) != participant:
+        if (free := next(name for name in _numbered(participant) if not self.store.session_of(name))) != participant:
             self._note("namesake", free)
         return free
 
@@ -187,6 +190,10 @@ class Replay:
 
     def _note(self, kind: str, name: str) -> None:
         self._noted[kind][name] = None
+
+
+def _numbered(participant: str) -> Iterator[str]:
+    return itertools.chain([participant], (f"{participant} ({number})" for number in itertools.count(2)))
 
 
 def _unsealed(run: Run) -> str:

@@ -79,7 +79,7 @@ runWith({
   async assign({ open }) {
     const choose = (all) => {
       const others = Object.keys(all).filter((name) => name.startsWith(PREFIX)).map((name) => all[name]);
-      return { assignment: emptiest(open, others)[0], sessions: 0, ...all[entry], seen: Date.now() };
+      return { assignment: emptiest(open, others), sessions: 0, ...all[entry], seen: Date.now() };
     };
     const assigning = async () => ({ assignment: (await note(choose)).assignment, by: "batch" });
     if (data.sessions.length > 1) return patiently(assigning); // a later session must find this list again

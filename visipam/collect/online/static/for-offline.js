@@ -3,7 +3,7 @@
 import { arrival } from "./arrival.js";
 import { keep, kept } from "./patience.js";
 import { data } from "./published-data.js";
-import { RUNS, anyOf, download, emptiest, recordsOf, runWith } from "./published.js";
+import { RUNS, doneOf, download, emptiest, recordsOf, runWith } from "./published.js";
 import { add, show, speak, word } from "./screens.js";
 
 const SAVED = "visipam-saved:"; // with a run's id: how far it had got when it was last saved to a file
@@ -21,7 +21,6 @@ function allRuns() {
 
 const ownRuns = () => allRuns().filter(({ name }) => name.startsWith(`${RUNS}${data.schedule}:`));
 const idOf = (run) => run.joined.joined.who.participant;
-const doneOf = (run) => run.first + run.records.length;
 const isSaved = (run) => !run.records.length || kept(SAVED + run.joined.run) === String(doneOf(run));
 
 function saveFile(study) {
@@ -110,10 +109,9 @@ if (arrival(new URLSearchParams(location.search)).participant) {
   add(footer, "button", { textContent: "Save the file", onclick: () => saveFile(data.study) });
   add(footer, "button", { textContent: "Next participant", onclick: () => location.replace(location.href.split(/[?#]/)[0]) });
   runWith({
-    // Ties are drawn by lot, or several tablets would all begin with the first list.
     async assign({ open }) {
       if (!hasRoom()) throw new Error(word("no_storage"));
-      return { assignment: anyOf(emptiest(open, ownRuns())), by: "device" };
+      return { assignment: emptiest(open, ownRuns()), by: "device" };
     },
   });
 } else {

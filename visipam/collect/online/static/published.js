@@ -29,6 +29,7 @@ const LONGEST_PAUSE_MS = 30_000;
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export const anyOf = (numbers) => numbers[Math.floor(Math.random() * numbers.length)];
+export const doneOf = (run) => run.first + run.records.length;
 export const recordsOf = (run) => [run.joined, ...run.records];
 
 // In ASCII, which no database or export can garble.
@@ -41,12 +42,12 @@ export function download(name, records) {
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }
 
-// Those of the `open` assignments that the fewest hold, by our server's rule: someone away for long holds no place.
+// The first of the `open` assignments that the fewest hold, by our server's rule: someone away for long holds no place.
 export function emptiest(open, others) {
   const present = others.filter((other) => other.sessions || Date.now() - other.seen < AWAY_MS);
   const count = (people, number) => people.filter((other) => other.assignment === number).length;
   const loads = open.map((number) => count(present, number) * (others.length + 1) + count(others, number));
-  return open.filter((_, at) => loads[at] === Math.min(...loads));
+  return open[loads.indexOf(Math.min(...loads))];
 }
 
 function secondsUntilNext({ sessions, endedAt }) {
@@ -83,8 +84,10 @@ export function runWith(service) {
 
   // Another tab may have gone further. Where storage is blocked or full, the tab's history keeps the run over a reload.
   function current() {
-    const copies = [JSON.parse(kept(name)), history.state?.name === name && history.state.run, latest].filter(Boolean);
-    const progress = (run) => 2 * run.first + 2 * run.records.length + !run.records.length;
+    const found = [JSON.parse(kept(name)), history.state?.name === name && history.state.run, latest];
+    const overtaken = (run) => !run.records.length && run.sessions < person.earlier.sessions; // in another browser
+    const copies = found.filter((run) => run && !overtaken(run));
+    const progress = (run) => 2 * doneOf(run) + !run.records.length; // handed over is a step further
     return copies.reduce((best, run) => (progress(run) > progress(best) ? run : best), copies[0]);
   }
 
@@ -97,7 +100,6 @@ export function runWith(service) {
   }
 
   const record = (id, fields) => ({ trial_type: "visipam", version: 1, run: id, time: new Date().toISOString(), ...fields });
-  const doneOf = (run) => run.first + run.records.length;
   const standing = (run) => ({ plan: planOf(run.assignment, run.order), done: doneOf(run) });
 
   // The run with an answer to the screen of that index, unless it has one.
@@ -111,9 +113,8 @@ export function runWith(service) {
   follow({
     async welcome() {
       person = arrival((await service.query?.()) ?? new URLSearchParams(location.search));
-      const unnamed = !person.participant;
+      person.unnamed = !person.participant && !service.anonymous;
       person.participant ||= `anon-${service.anonymous?.() ?? newToken().slice(0, 10)}`;
-      person.unnamed = unnamed && !service.anonymous;
       person.number = checksum(`${data.schedule}:${person.participant.toLowerCase()}`);
       name = `${RUNS}${data.schedule}:${person.participant.toLowerCase()}`;
       const earlier = (person.earlier = service.earlier?.(person) ?? { sessions: 0 });
@@ -140,8 +141,9 @@ export function runWith(service) {
         history.replaceState(null, "", address);
       }
       const { assignment, by } = await service.assign(person);
+      if (service.earlier?.(person)?.sessions > person.earlier.sessions) return null; // the service was out of reach before
       const order = Math.floor(person.number / data.plans.length) % data.plans[assignment].length;
-      const code = checksum(`${person.participant}:${person.number}`).toString(16).toUpperCase().padStart(8, "0");
+      const code = checksum(`${name}:code`).toString(16).toUpperCase().padStart(8, "0");
       const who = { participant: person.participant, link: person.link, code };
       const hidden = data.publicKey ? { sealed: await sealed(JSON.stringify(who), data.publicKey) } : { who };
       const { study, publication } = data;
