@@ -11,7 +11,7 @@ import pandas as pd
 
 from visipam.collect.online import publication, results
 from visipam.collect.online.replay import Replay
-from visipam.collect.online.results import Results, Run, some
+from visipam.collect.online.results import Results, Run, counted, some
 from visipam.collect.plans import Planner
 from visipam.errors import UserError
 from visipam.io import files, headers, tables
@@ -52,7 +52,7 @@ class Outcome:
         return int(self.people["new"].sum())
 
     def __str__(self) -> str:
-        return f"{self.responses:,} new responses by {self.participants:,} participants"
+        return f"{counted(self.responses, 'new response')} by {counted(self.participants, 'participant')}"
 
 
 def read(named: Mapping[str, bytes]) -> Delivery | None:
@@ -102,7 +102,7 @@ def _replayed(folder: Path, found: Results, progress: Progress, keep: bool) -> O
         notes.append(_other_version(others))
     if len(known) < len(ours):
         notes.append(
-            f"Refused the results of {len(ours) - len(known):,} participants, who had another version of this "
+            f"Refused the results of {counted(len(ours) - len(known), 'participant')}, who had another version of this "
             f"study's task. Copy in the folder {publication.FOLDER} from where it was published."
         )
     if not known:
@@ -143,14 +143,14 @@ def _other_version(runs: list[Run]) -> str:
         else "Import them into the study as it was published."
     )
     cause = "who had another study or another version of this one"
-    return f"Refused the results of {len(runs):,} participants, {cause}. {where}"
+    return f"Refused the results of {counted(len(runs), 'participant')}, {cause}. {where}"
 
 
 def _counter_notes(known: list[tuple[Run, publication.Publication]]) -> list[str]:
     """A counter that is set too low leaves the last lists and groups empty, and nothing else would say so."""
-    counted = [(run, made) for run, made in known if run.joined.assigned_by == "counter"]
-    given = Counter(run.joined.assignment for run, _ in counted)
-    if counted and len(given) < (count := len(counted[-1][1].assignments)) <= len(counted) / 2:
+    rotated = [(run, made) for run, made in known if run.joined.assigned_by == "counter"]
+    given = Counter(run.joined.assignment for run, _ in rotated)
+    if rotated and len(given) < (count := len(rotated[-1][1].assignments)) <= len(rotated) / 2:
         return [
             f"No one got {count - len(given)} of the {count} lists and groups. "
             f"In DataPipe, is the number of conditions {count}?"
@@ -161,9 +161,7 @@ def _counter_notes(known: list[tuple[Run, publication.Publication]]) -> list[str
 def _prolific_notes(submissions: pd.DataFrame, known: list[str]) -> list[str]:
     ids, gone = {people.identity(name): name for name in known}, prolific.left_out(submissions)
     here = [name for identity, name in ids.items() if identity in gone]
-    notes = [
-        f"Prolific lists {len(gone):,} people as returned or timed out. They are left out, now and in later imports."
-    ]
+    notes = [f"Prolific lists {counted(len(gone), 'participant')} as returned or timed out, whom the study leaves out."]
     if here:
         notes.append(f"Of those, the study has {some(here)}.")
     done = submissions[submissions["status"].map(headers.key).isin(["approved", "awaitingreview"])]

@@ -12,6 +12,7 @@ from visipam.collect.plans import Planner
 from visipam.io import documents, files
 from visipam.study import task
 from visipam.study.schedule import Step
+from visipam.study.task import Task
 
 FOLDER = "publications"
 KEY_FILE = "private-key.pem"
@@ -36,11 +37,11 @@ class Publication(documents.Record):
     key: str = ""
     study: str
     """The study's digest."""
-    task: task.Task
+    task: Task
     assignments: list[Dealt]
 
     @classmethod
-    def of(cls, planner: Planner, its_task: task.Task) -> Self:
+    def of(cls, planner: Planner, its_task: Task) -> Self:
         """The same study and task always give the same one."""
         dealt = task.assignments(its_task, planner.study)
         screens = sum(len(planner.steps(its_task, each, "0")) for each in dealt)

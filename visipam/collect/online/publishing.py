@@ -87,7 +87,7 @@ def publish(folder: Path, destination: Destination, progress: Progress = silent)
     task.check_ready(its_task, planner.study, folder)
     progress(0, "Working out the plans")
     made, key = Publication.of(planner, its_task), Key.made(folder / FOLDER / KEY_FILE)
-    settings = {"service": destination.service}
+    settings: dict[str, str] = {"service": destination.service}
     if destination.service == "datapipe":
         settings |= {"experiment": destination.experiment, "endpoint": destination.endpoint.rstrip("/")}
         settings |= {} if destination.plain_ids else {"publicKey": key.public}

@@ -90,7 +90,8 @@ class Replay:
         steps, who = given.orders[run.joined.order], self._who(run)
         if known := self.database.execute("SELECT participant FROM runs WHERE run = ?", [name]).fetchone():
             if known[0] is None:
-                return self._note("erased", f"the run {name}")
+                self._note("erased", f"the run {name}")
+                return None
             if who and known[0] == _unsealed(run):
                 self._rename(known[0], who)
             session = self.store.session_of(self._participant(name))
@@ -98,14 +99,16 @@ class Replay:
             if min(run.replies, default=session.screens_done) < session.screens_done and list(session.plan) == steps:
                 self._note("repeated", session.participant)
         elif min(run.replies, default=0) > 0:
-            return self._note("gap", who.participant if who else _unsealed(run))
+            self._note("gap", who.participant if who else _unsealed(run))
+            return None
         else:
             session = self._join(run, made, who)
         assert session is not None
         row = [name, session.participant, run.joined.service]
         self.database.execute("INSERT INTO runs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", row)
         if list(session.plan) != steps or session.levels != list(given.levels.values()):
-            return self._note("again", session.participant)
+            self._note("again", session.participant)
+            return None
         return session
 
     def _who(self, run: Run) -> Who | None:
@@ -113,7 +116,8 @@ class Replay:
         if who := run.joined.who or (opened and Who.model_validate_json(opened)):
             Arrival(participant=who.participant, link=who.link).checked(self.planner.study)
             return who
-        return self._note("unsealed", _unsealed(run))
+        self._note("unsealed", _unsealed(run))
+        return None
 
     def _earlier(self, run: Run, participant: str) -> Session | None:
         """A recruiter's id is one person's. One that was typed on a tablet or in the lab may be given out twice."""

@@ -103,10 +103,16 @@ def read(named: Mapping[str, bytes]) -> Results:
             runs[entry.run].replies.setdefault(entry.index, entry)
     notes = [f"Passed over what is cut off or damaged: {some(damaged, '; ')}."] if damaged else []
     if headless := {entry.run for entry in entries} - runs.keys():
-        notes.append(f"Passed over {len(headless)} runs whose first record is missing. Export all the results.")
+        notes.append(
+            f"Passed over {counted(len(headless), 'run')} whose first record is missing. Export all the results."
+        )
     if not runs:
         raise UserError(" ".join([f"No results of a visiPAM study are in {some(list(named))}.", *notes]))
     return Results(list(runs.values()), notes)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def some(names: list[str], separator: str = ", ") -> str:

@@ -57,7 +57,7 @@ def _about(planner: Planner, made: Publication) -> Json:
         "consent": made.task.consent,
         "sessions": [made.task.session(number).model_dump() for number in range(1, sessions + 1)],
         "groups": {
-            name: [number for number, each in enumerate(made.assignments) if level in each.levels.items()]
+            name: [number for number, each in enumerate(made.assignments) if level and level in each.levels.items()]
             for name, level in levels.items()
         },
         "awayHours": AWAY_HOURS,

@@ -1,5 +1,7 @@
 """The Studio's two ends of collecting with no server: publishing in the Collect step, and its results in Bring data."""
 
+from typing import Any
+
 import streamlit as st
 
 from visipam.collect.online import importing, publishing
@@ -29,35 +31,36 @@ _SERVICES: dict[publishing.Service, tuple[str, str]] = {
 def show_publishing(chosen: Chosen) -> None:
     page = session().studio.publishing
 
+    def settings() -> tuple[publishing.Service, str, bool]:
+        """As they are now: a click may come in one message with the last letters typed."""
+        if page.service == "datapipe":
+            return page.service, page.experiment.strip(), page.plain_ids
+        return page.service, "", False
+
     def current(name: str) -> tuple[object, ...]:
         """All that the files depend on, so that none are offered that are out of date."""
-        return (
-            name,
-            task_key(task.read(chosen.folder if chosen.folder.exists() else chosen.study.folder)),
-            service,
-            given,
-        )
+        its_task = task.read(chosen.folder if chosen.folder.exists() else chosen.study.folder)
+        return name, task_key(its_task), settings()
 
     def publish(progress: Progress) -> str:
-        if service == "datapipe" and not given[0]:
+        if settings()[:2] == ("datapipe", ""):
             raise UserError("First give the experiment's ID, from its page in DataPipe.")
-        destination = publishing.Destination(service, *given)
+        destination = publishing.Destination(*settings())
         page.made = publishing.publish(chosen.prepare(progress), destination, progress)
         page.made_for = current(chosen.kept_as)
         return "The files are ready to download."
 
     with st.container(border=True), errors_here():
         st.markdown("**With no server of your own**")
-        options = {"required": True, "label_visibility": "collapsed", "format_func": lambda each: _SERVICES[each][0]}
-        service = bound.bind(st.segmented_control, page, "service", "Publish for", _SERVICES, **options)
+        options: dict[str, Any] = {"label_visibility": "collapsed", "format_func": lambda each: _SERVICES[each][0]}
+        service = bound.bind(st.segmented_control, page, "service", "Publish for", _SERVICES, required=True, **options)
         st.caption(_SERVICES[service][1])
-        given: tuple[str, bool] = ("", False)
         if service == "datapipe":
-            experiment = bound.bind(st.text_input, page, "experiment", "Experiment ID", width=300)
+            bound.bind(st.text_input, page, "experiment", "Experiment ID", width=300)
             words = "They are encrypted otherwise, since DataPipe's files can be public."
-            given = experiment.strip(), bound.bind(st.checkbox, page, "plain_ids", "Leave ids readable", help=words)
+            bound.bind(st.checkbox, page, "plain_ids", "Leave participants' ids readable", help=words)
         if (made := page.made) is None or page.made_for != current(chosen.name):
-            actions.button("Make the files", "publish", publish, on=current(chosen.name), icon=":material/publish:")
+            actions.button("Make the files", "publish", publish, on=chosen.name, icon=":material/publish:")
             return
         file = f"{chosen.folder.name}.jzip" if service == "jatos" else f"{chosen.folder.name}-{service}.zip"
         offer(plain(f"Download {file}"), file, made.archive, type="primary", key="save-published")
@@ -80,8 +83,7 @@ def show_delivery(chosen: Chosen, delivery: Delivery, choices: ImportChoices) ->
         st.markdown(f"#### {outcome}" if outcome.participants else "#### The study has all of these responses")
     show_warnings(outcome.notes)
     label = "Add them to the study" if delivery.results else "Leave those people out"
-    options = {"type": "primary", "icon": ":material/add:"}
-    actions.button(label, "add-responses", add, on=id(choices), **options)
+    actions.button(label, "add-responses", add, on=id(choices), type="primary", icon=":material/add:")
     if len(outcome.people):
         hidden = {"group": "group" if any(outcome.people["group"]) else None, "new": "new responses"}
         show_table(outcome.people, "results", column_config=hidden)
