@@ -210,7 +210,7 @@ def test_what_is_damaged_or_made_up_is_named_and_stops_nothing_else(study, run):
     made_up = [*run("=cmd()"), *run("no-such-plan", order=10**6), *run("headless")[1:], {"trial_type": "visipam"}]
     outcome = bring(study, off_the_picture, cut, made_up, run("fine"))
     assert outcome.people.set_index("participant")["done"].to_dict() == {"cheat": 2, "cut": 8, "fine": 8}
-    for words in ("file1, line 10", "first record is missing", "not as the page writes it", "passed over: cheat"):
+    for words in ("file1 (line 10)", "first record is missing", "not as the page writes it", "passed over: cheat"):
         assert any(words in note for note in outcome.notes)
 
 
@@ -231,7 +231,7 @@ def test_prolifics_export_leaves_out_who_returned_or_timed_out_whenever_they_com
     export = PROLIFIC + "".join(f"s{name},{name},{status},,41,Female\n" for name, status in statuses.items())
     bring(study, run("a"), run("B"))
     notes = bring(study, (export + "again,e,APPROVED,,41,Female\n").encode()).notes
-    assert "the study has B." in notes[1] and "no results under their id: d, e." in notes[2]
+    assert "answers in it: B." in notes[1] and "no results under their id: d, e." in notes[2]
     linked = {"participant": "7", "link": {"PROLIFIC_PID": "c"}, "code": "0000ABCD"}
     bring(study, run("e"), run("", who=linked))
     opened = open_study(study)

@@ -48,7 +48,7 @@ def test_a_study_is_published_taken_and_its_results_are_brought_back(arrive, fol
     (export := tmp_path / "prolific.csv").write_text("Submission id,Participant id,Status\n1,gone,RETURNED\n")
     settled(page)
     page.locator("input[type=file]").set_input_files([results, export])
-    page.get_by_text("The study has all of these responses").wait_for()
+    page.get_by_text("Nothing new to add").wait_for()
     settled(page)
     button("Add them to the study").click()
     page.get_by_text("Added 0 new responses").wait_for()

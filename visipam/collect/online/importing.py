@@ -11,13 +11,14 @@ import pandas as pd
 
 from visipam.collect.online import publication, results
 from visipam.collect.online.replay import Replay
-from visipam.collect.online.results import Results, Run, counted, some
+from visipam.collect.online.results import Results, Run, counted
 from visipam.collect.plans import Planner
 from visipam.errors import UserError
 from visipam.io import files, headers, tables
 from visipam.progress import Progress, silent
 from visipam.study import format, sources
 from visipam.study.responses import people, prolific
+from visipam.study.responses.changes import some
 from visipam.study.responses.kept_file import KeptFile
 from visipam.study.responses.store import Store
 from visipam.study.study import MANIFEST
@@ -163,7 +164,7 @@ def _prolific_notes(submissions: pd.DataFrame, known: list[str]) -> list[str]:
     here = [name for identity, name in ids.items() if identity in gone]
     notes = [f"Prolific lists {counted(len(gone), 'participant')} as returned or timed out, whom the study leaves out."]
     if here:
-        notes.append(f"Of those, the study has {some(here)}.")
+        notes.append(f"Of those, these have answers in it: {some(here)}.")
     done = submissions[submissions["status"].map(headers.key).isin(["approved", "awaitingreview"])]
     if lacking := [name for name in done["participant_id"].unique() if people.identity(name) not in ids]:
         notes.append(f"These finished on Prolific, and the study has no results under their id: {some(lacking)}.")

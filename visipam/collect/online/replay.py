@@ -17,10 +17,11 @@ from pathlib import Path
 
 from visipam.collect.links import Arrival
 from visipam.collect.online.publication import FOLDER, KEY_FILE, Publication
-from visipam.collect.online.results import Entry, Run, Who, some
+from visipam.collect.online.results import Entry, Run, Who
 from visipam.collect.online.sealing import Key
 from visipam.collect.plans import Planner
 from visipam.collect.replies import Closing, QuestionsReply, TrialReply
+from visipam.study.responses.changes import some
 from visipam.study.responses.store import Session, Store, TurnedAway
 from visipam.study.task import Assignment
 

@@ -10,6 +10,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,11 +19,12 @@ from pydantic import AwareDatetime, Field
 from visipam.errors import UserError
 from visipam.io import documents, files, tables
 from visipam.io.text import decoded
+from visipam.study.responses.changes import some
 
 VERSION = 1
 MAX_UNPACKED_MB, MAX_FILES = 500, 100_000
 _RECORD = re.compile(r'"trial_type"\s*:\s*"visipam"')
-_SERVICES_ZIP = re.compile(r"(^|/)(study_result_\d+/|visipam-[\w-]+( ?\(\d+\))?\.json$)")
+_TEXTS = (".json", ".txt")
 
 Hex = Annotated[str, Field(pattern=r"^[0-9a-f]{12,64}$")]
 
@@ -53,7 +55,7 @@ class Entry(documents.Record):
     """DataPipe takes no file without this field, unless it is told to."""
     version: int = VERSION
     run: Hex
-    time: AwareDatetime
+    time: Annotated[AwareDatetime, Field(ge=datetime(1969, 1, 1, tzinfo=UTC), le=datetime(9000, 1, 1, tzinfo=UTC))]
     joined: Joined | None = None
     index: Annotated[int, Field(ge=0)] = 0
     reply: dict[str, Any] | None = None
@@ -76,10 +78,11 @@ class Results:
 
 
 def holds_results(data: bytes, name: str) -> bool:
+    """Any zip of text files is taken to, since nothing else imports one. A workbook is a zip of other files."""
     if data.startswith(b"PK"):
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                return any(_SERVICES_ZIP.search(member) for member in archive.namelist())
+                return any(member.lower().endswith(_TEXTS) for member in archive.namelist())
         except zipfile.BadZipFile:
             return Path(name).suffix.lower() in (".zip", ".jrzip")
     return bool(_RECORD.search(data.replace(b"\0", b"").decode("latin-1")))
@@ -90,7 +93,7 @@ def read(named: Mapping[str, bytes]) -> Results:
     for name, data in (member for file in named.items() for member in _members(*file)):
         for place, fields in _records(decoded(data, name)):
             if isinstance(fields, dict) and isinstance(version := fields.get("version"), int) and version > VERSION:
-                damaged.append(f"{name}{place} (in format {version}: upgrade visiPAM)")
+                damaged.append(f"{name}{place}, which is in format {version}: upgrade visiPAM")
                 continue
             try:
                 entries.append(Entry.model_validate(fields))
@@ -101,7 +104,7 @@ def read(named: Mapping[str, bytes]) -> Results:
     for entry in entries:
         if entry.reply is not None and entry.run in runs:
             runs[entry.run].replies.setdefault(entry.index, entry)
-    notes = [f"Passed over what is cut off or damaged: {some(damaged, '; ')}."] if damaged else []
+    notes = [f"Passed over what is cut off or damaged: {some(damaged)}."] if damaged else []
     if headless := {entry.run for entry in entries} - runs.keys():
         notes.append(
             f"Passed over {counted(len(headless), 'run')} whose first record is missing. Export all the results."
@@ -115,10 +118,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def some(names: list[str], separator: str = ", ") -> str:
-    return separator.join(names[:6]) + (f" and {len(names) - 6:,} more" if len(names) > 6 else "")
-
-
 def _members(name: str, data: bytes) -> Iterator[tuple[str, bytes]]:
     """A zip also holds JATOS's metadata, and whatever else lay beside the results on OSF."""
     if not data.startswith(b"PK"):
@@ -126,7 +125,7 @@ def _members(name: str, data: bytes) -> Iterator[tuple[str, bytes]]:
         return
     with files.naming(Path(name)), zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = [each for each in archive.infolist() if not (each.is_dir() or "__MACOSX" in each.filename)]
-        members = [each for each in members if each.filename.lower().endswith((".json", ".txt"))]
+        members = [each for each in members if each.filename.lower().endswith(_TEXTS)]
         if len(members) > MAX_FILES or sum(each.file_size for each in members) > MAX_UNPACKED_MB * 1e6:
             raise UserError(f"{name} is past the limit of {MAX_FILES:,} files and {MAX_UNPACKED_MB} MB unpacked.")
         if any(each.flag_bits & 1 or each.compress_type not in (0, zipfile.ZIP_DEFLATED) for each in members):
@@ -143,11 +142,11 @@ def _records(text: str) -> Iterator[tuple[str, Any]]:
     except (ValueError, RecursionError):
         whole = None
     if isinstance(whole, list):
-        yield from ((f", record {number}", fields) for number, fields in enumerate(whole, 1))
+        yield from ((f" (record {number})", fields) for number, fields in enumerate(whole, 1))
         return
     for number, line in enumerate(text.splitlines(), 1):
         if line := line.strip(" \t[],\ufeff"):
             try:
-                yield f", line {number}", json.loads(line)
+                yield f" (line {number})", json.loads(line)
             except (ValueError, RecursionError):
-                yield f", line {number}", None
+                yield f" (line {number})", None

@@ -128,13 +128,13 @@ def _modules(name: str, read: Callable[[str], str], found: dict[str, str] | None
     found = {} if found is None else found
 
     def mapped(match: re.Match[str]) -> str:
-        other = posixpath.normpath(posixpath.join(posixpath.dirname(name), match[1]))
+        other = posixpath.normpath(posixpath.join(posixpath.dirname(name), match[2]))
         _modules(other, read, found)
-        return f'from "visipam/{other}"'
+        return f'{match[1]}"visipam/{other}"'
 
     if name not in found:
         found[name] = ""
-        found[name] = re.sub(r'from "(\.\.?/[^"]+)"', mapped, read(name))
+        found[name] = re.sub(r'(from |import[ (])"(\.\.?/[^"]+)"', mapped, read(name))
     return found
 
 

@@ -152,16 +152,16 @@ def _names(
     said = same if isinstance(same, Mapping) else {} if same is None else dict.fromkeys(shared, same)
     if unclear := [name for name in shared if name not in said and name not in imported]:
         raise UserError(
-            f"The study already has {_some([shared[name] for name in unclear])}. Say whether the file's "
-            f"{_some(unclear)} are the same people (--same-people) or others (--other-people)."
+            f"The study already has {some([shared[name] for name in unclear])}. Say whether the file's "
+            f"{some(unclear)} are the same people (--same-people) or others (--other-people)."
         )
     names = {name: spelled for name, spelled in shared.items() if said.get(name, True)}
     if names and (twice := people.conflicts(collected.with_collected(earlier, folder, earlier.between), new, names)):
         raise UserError(
-            f"The study already has these trials of {_some(twice)}, or has them in another group. Leave them out, "
+            f"The study already has these trials of {some(twice)}, or has them in another group. Leave them out, "
             "replace the earlier import, or say that they are other people."
         )
-    notes = [f"Added to the earlier answers of {_some(list(names.values()))}."] if names else []
+    notes = [f"Added to the earlier answers of {some(list(names.values()))}."] if names else []
     taken = set(map(people.identity, [*imported, *Store(folder).ids(), *new.responses["participant"].unique()]))
     for name in [name for name in shared if name not in names]:
         numbered = (f"{name} ({number})" for number in itertools.count(2))
@@ -208,7 +208,7 @@ def named(folder: Path, participant: str, only: Source | None = None) -> dict[So
         if only not in (None, source) or not alike:
             continue
         if len(alike) > 1 and participant not in alike:
-            raise UserError(f"{_some(alike)} are different people. Spell the one that you mean exactly.")
+            raise UserError(f"{some(alike)} are different people. Spell the one that you mean exactly.")
         found[source] = alike[0] if len(alike) == 1 else participant
     if not found:
         raise UserError(f"{folder} has no {f'{only} ' if only else ''}participant {participant!r}.")
@@ -250,5 +250,5 @@ def _kept(folder: Path) -> KeptFile:
     return KeptFile(format.inside(folder, format.RESPONSES))
 
 
-def _some(names: list[str]) -> str:
+def some(names: list[str]) -> str:
     return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")

@@ -80,7 +80,7 @@ def show_delivery(chosen: Chosen, delivery: Delivery, choices: ImportChoices) ->
             choices.outcome = changed, importing.bring(chosen.folder, delivery, progress, keep=False)
     outcome = choices.outcome[1]
     if delivery.results:
-        st.markdown(f"#### {outcome}" if outcome.participants else "#### The study has all of these responses")
+        st.markdown(f"#### {outcome}" if outcome.participants else "#### Nothing new to add")
     show_warnings(outcome.notes)
     label = "Add them to the study" if delivery.results else "Leave those people out"
     actions.button(label, "add-responses", add, on=id(choices), type="primary", icon=":material/add:")

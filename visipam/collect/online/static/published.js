@@ -166,7 +166,7 @@ export function runWith(service) {
       const { session } = closing;
       let run = answered({ screen: "end", ...closing }, index, { sessions: session, endedAt: Date.now() });
       if (service.send && run.records.length) {
-        const offer = () => download(`answers-${run.joined.run}-${session}.json`, recordsOf(run));
+        const offer = () => download(`visipam-${run.joined.run}-${session}.json`, recordsOf(run));
         await untilSafe(() => service.send(run, session), offer);
         run = store({ ...run, first: doneOf(run), records: [] });
       }
