@@ -9,7 +9,7 @@ from visipam.evaluation import predictions
 from visipam.models import registry
 from visipam.stimuli.objects import built_in
 
-OFFERS = [(name, task) for name, card in registry.cards().items() for task in card.factories if name != "ssmn"]
+OFFERS = [(name, task) for task in ("shapes", "pictures", "parts") for name in registry.names(task) if name != "ssmn"]
 PLUGIN = """
 from dataclasses import dataclass
 from pathlib import Path

@@ -7,6 +7,7 @@ import shutil
 import urllib.request
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image, ImageDraw
@@ -16,8 +17,9 @@ from support.app import WATCH, choose, settled
 from support.tasks import recording
 
 from visipam import open_study
-from visipam.study import task
+from visipam.study import spec, task
 from visipam.study.builder import drafts
+from visipam.study.named_answers import falls_on
 from visipam.study.responses import changes
 
 
@@ -411,3 +413,67 @@ def test_a_later_visit_goes_on_with_the_saved_study_and_builds_its_phases(studio
     )
     assert first.instructions[0].text == "Watch closely." and (folder / first.instructions[0].sound).exists()
     expect(page.get_by_text("as it last worked")).to_have_count(0)
+
+
+def test_compose_scenes_write_an_item_and_draw_its_answers(studio, page, cli):
+    def drag(element, right, down):
+        element.hover()
+        box = element.bounding_box()
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] / 2 + right, box["y"] + box["height"] / 2 + down, steps=3)
+        page.mouse.up()
+        studio.settle()
+
+    def click(panel, x, y):
+        """At shares of the scene, which the canvas shows in a box of its own."""
+        stage = page.locator(".stage").nth(panel)
+        box = stage.bounding_box()
+        stage.click(position={"x": (20 + 760 * x) / 800 * box["width"], "y": (90 + 500 * y) / 600 * box["height"]})
+        studio.settle()
+
+    figures = [{"object": "Dog", "x": 0.25}, {"object": "Cat", "x": 0.75}]
+    objects, scenes = [spec.built_in("Dog"), spec.built_in("Cat")], [{"name": "Chase", "figures": figures}]
+    drafts.write(
+        "draft-1",
+        spec.Spec(title="Scenes", objects=objects, scenes=scenes, markers_per_item=1, azimuths=[90], views_per_pair=1),
+    )
+    studio.open()
+    studio.press("Add objects")
+    studio.press("compose a scene")
+    page.keyboard.press("Escape")
+    for name in ("Cat", "Dog"):
+        studio.choose("Add a figure", name)
+    studio.settle()
+    board, cat, dog = page.locator(".scene").bounding_box(), *(page.locator(".figure").nth(n) for n in (0, 1))
+    drag(dog, 0.25 * board["width"], -0.3 * board["height"])
+    dog.get_by_title("Mirror").click()
+    cat.hover()
+    drag(cat.get_by_title("scale"), 40, 25)
+    cat, dog = drafts.read("draft-1").scene("Scene").figures
+    assert (dog.x, dog.y, dog.mirror) == (pytest.approx(0.75, abs=0.01), pytest.approx(0.42, abs=0.01), True)
+    assert (cat.x, cat.mirror, cat.size) == (0.2, False, pytest.approx(0.48, abs=0.05))
+
+    studio.step("Items")
+    page.get_by_text("Your own items, and scenes").click()
+    studio.press("Start with none")
+    studio.press("Add an item")
+    studio.settle()
+    click(0, 0.72, 0.51)
+    page.locator(".pin.marker").first.press("Delete")
+    studio.settle()
+    studio.enter("The answer's name", "object")
+    click(1, 0.18, 0.72)
+    studio.enter("The answer's name", "sky")
+    page.get_by_role("radio", name="a region's corner").click()
+    studio.settle()
+    for corner in ((0.1, 0.05), (0.5, 0.05), (0.3, 0.4)):
+        click(1, *corner)
+    studio.press("Close the region")
+    studio.settle()
+    ((marker,),) = (item.markers for item in drafts.read("draft-1").items)
+    assert (marker.at, marker.answers["object"], len(marker.answers["sky"][0].corners)) == (["Cat"], ["Cat"], 3)
+
+    studio.press("Save the study")
+    page.get_by_text("Saved scenes.").wait_for()
+    places = np.array([(0.18, 0.72), (0.3, 0.15), (0.75, 0.42)]) * (380, 250) + (10, 45)
+    assert list(falls_on(open_study("scenes").answers["1", "red"], places)) == ["object", "sky", "other"]

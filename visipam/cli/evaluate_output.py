@@ -10,6 +10,7 @@ import pandas as pd
 
 from visipam.cli import output
 from visipam.errors import UserError
+from visipam.evaluation import answer_shares
 from visipam.evaluation.comparison import SCORES, Comparison
 from visipam.evaluation.predictions import KEYS, StudyPredictions
 from visipam.io import tables
@@ -22,6 +23,10 @@ _HEADINGS = {"energy_distance": "energy (px)", "mean_distance": "from the mean (
 def _differences(comparison: Comparison, score: str, also: Iterable[str] = ()) -> dict[str, pd.DataFrame]:
     first, *others = comparison.listed(score)
     return {other: comparison.difference(first, other, score) for other in (*others, *also)}
+
+
+def _answers(comparison: Comparison) -> pd.DataFrame:
+    return answer_shares.table(comparison.study, comparison.responses, comparison.predictions)
 
 
 def warn(comparison: Comparison) -> None:
@@ -45,6 +50,9 @@ def as_json(comparison: Comparison, exclusions: str) -> dict[str, Any]:
     if (choices := comparison.choices()) is not None:
         for name, scores in choices.set_index("model").to_dict("index").items():
             models[str(name)]["forced_choice"] = scores
+    for name, rows in _answers(comparison).groupby("who") if comparison.study.answers else ():
+        own = rows.drop(columns="who").set_index("condition")
+        models.setdefault(str(name), {})["answers"] = own.to_dict("index")
     for name, sds in comparison.blurs().items():
         models[name]["sd"] = sds
     for name, twin in comparison.twins.items():
@@ -81,6 +89,9 @@ def print_ranking(comparison: Comparison, exclusions: str) -> None:
     if (choices := comparison.choices()) is not None:
         print()
         output.print_table(choices, "Forced choices")
+    if comparison.study.answers:
+        print()
+        output.print_table(_answers(comparison).query("condition == 'all'").drop(columns="condition"), "Named answers")
     study, people = comparison.study, comparison.people
     who = f"{people.placed.shape[1]} {'simulated participants' if study.simulated else 'participants'}"
     encoders = sorted({each.encoder for each in comparison.predictions.values() if each.encoder})
@@ -96,6 +107,9 @@ def print_details(comparison: Comparison) -> None:
         _explain(captions.of_score(comparison, score))
     if comparison.choices() is not None:
         _explain(captions.CHOICES)
+    if comparison.study.answers:
+        output.print_table(_answers(comparison), "Named answers")
+        _explain(answer_shares.CAPTION)
     output.print_table(comparison.correlations().dropna(axis=1, how="all"), "Correlations with people, over markers")
     _explain(captions.CORRELATIONS)
     for score in ("energy_distance", "mean_distance"):

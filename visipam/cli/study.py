@@ -13,16 +13,20 @@ import typer
 from visipam.cli import study_planning, study_publishing, study_responses
 from visipam.cli.options import Device, Json, Responses, StudyName
 from visipam.cli.output import print_json, print_table, progress_bar
+from visipam.cli.study_options import open_answered
 from visipam.io.files import replacing
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from visipam.progress import Progress
+    from visipam.stimuli.picture import Picture
     from visipam.study.study import Study
 
 command = typer.Typer(help="Build, share and manage studies.", rich_markup_mode=None)
 
+_EXAMPLES = "paper, turn-by-inversion, contours, forced-choice, cross-mapping, compare-then-transfer or triads."
 Name = Annotated[str | None, typer.Option(help="The new study's name among your studies. Default: the file's name.")]
 Out = Annotated[Path | None, typer.Option(help="A new folder for the study, in place of --name.")]
 
@@ -55,7 +59,7 @@ def fetch(json: Json = False) -> None:
 
 @command.command()
 def example(
-    design: Annotated[str, typer.Argument(help="paper, turn-by-inversion, contours or forced-choice.")] = "paper",
+    design: Annotated[str, typer.Argument(help=_EXAMPLES)] = "paper",
 ) -> None:
     """Print a spec to start from, as in: visipam study example > spec.json"""
     from visipam.study import presets
@@ -71,7 +75,7 @@ def build(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the design, and draw and save nothing.")] = False,
     json: Json = False,
 ) -> None:
-    """Build a study from a spec: pair its objects, render them and place the markers."""
+    """Build a study from a spec: pair its objects or read its items, render them and place the markers."""
     from visipam.io import documents
     from visipam.study import builder, task
     from visipam.study.builder import review
@@ -80,11 +84,11 @@ def build(
 
     spec, folder = documents.read(Spec, file), out or changes.own_folder(name or file.stem)
     with progress_bar() as progress:
-        built = builder.build(spec, file.parent, progress, partial(_likeliest, progress=progress))
+        built = builder.build(spec, file.parent, progress, partial(_likeliest, progress=progress), _found_mask)
         task.check_ready(spec.task, built.study, file.parent)
         if not dry_run:
-            builder.save(built.study, spec.task, folder, progress)
-    cells, confounds = review.cells(built.study), review.confounds(built.study)
+            builder.save(built.study, spec.task, folder, progress, files=file.parent)
+    cells, confounds = review.cells(built.study), review.confounds(built.study, spec)
     if not json:
         print_table(cells, "Conditions")
         print(review.burden(spec.task, built.study))
@@ -102,9 +106,15 @@ def _likeliest(study: Study, model: str, progress: Progress) -> pd.DataFrame:
     return disagreement.likeliest(study, model, progress)
 
 
+def _found_mask(picture: Picture, prompts: np.ndarray) -> np.ndarray | None:
+    from visipam.models import masks
+
+    return masks.found_mask(picture, prompts)
+
+
 @command.command()
 def items(study_name: StudyName) -> None:
-    """Print the items as CSV, with their pictures and markers: a conditions file for jsPsych or PsychoPy."""
+    """Print the items and catch items as CSV, with their lists, pictures and markers, for jsPsych or PsychoPy."""
     from visipam.io import tables
     from visipam.study import sources
     from visipam.study.builder import review
@@ -171,6 +181,28 @@ def choices(
     label = " (simulated participants)" if study.simulated else ""
     print_table(table, f"Each place's share of the choices{label}")
     return print_table(scores, f"Bits a choice above guessing{label}") if len(scores) else None
+
+
+@command.command()
+def answers(
+    study_name: StudyName,
+    models: study_planning.Models = None,
+    responses: Responses = None,
+    device: Device = None,
+    json: Json = False,
+) -> None:
+    """The share of placements on each named answer: the models', and people's if there are responses."""
+    from visipam.analysis import exclusions
+    from visipam.evaluation import answer_shares
+    from visipam.evaluation.predictions import predict_study
+
+    study = open_answered(study_name, responses)
+    with progress_bar() as progress:
+        predicted = {name: predict_study(study, name, progress) for name in models or ()}
+    table = answer_shares.table(study, exclusions.apply(study).placements, predicted)
+    if json:
+        return print_json({"answers": table.to_dict("records"), "simulated": study.simulated})
+    return print_table(table, f"Shares on the named answers{' (simulated participants)' if study.simulated else ''}")
 
 
 @command.command()

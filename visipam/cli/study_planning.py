@@ -13,10 +13,14 @@ from visipam.errors import UserError
 from visipam.planning import LAPSES
 
 if TYPE_CHECKING:
+    from visipam.planning.effects import Effect
     from visipam.study.study import Study
     from visipam.study.task import Task
 
-Model = Annotated[str, typer.Option(help="The model that people follow. One that gives points is blurred by 6 px.")]
+Model = Annotated[
+    str | None,
+    typer.Option(help="The model that people follow, unless --share is stated. Its points are blurred by 6 px."),
+]
 Models = Annotated[list[str] | None, typer.Option("--model", help="Repeat it.")]
 Participants = Annotated[int, typer.Option(min=1, help="How many take part.")]
 Where = Annotated[
@@ -25,6 +29,9 @@ Where = Annotated[
 ]
 Spread = Annotated[float, typer.Option(help="There, placements scatter so many times as far.")]
 Shift = Annotated[float, typer.Option(help="There, placements move by so many pixels of the frame.")]
+Answer = Annotated[str | None, typer.Option(help="A named answer, such as relational, whose shares are stated.")]
+Share = Annotated[float | None, typer.Option(help="There, the share of placements on that answer.")]
+Baseline = Annotated[float | None, typer.Option(help="Its share elsewhere. Default: 0.5.")]
 Lapses = Annotated[float, typer.Option(help="The share of placements that fall anywhere.")]
 Refusals = Annotated[float | None, typer.Option(help="The share of “no analogy”. Default: the model's, or 0.18.")]
 Readings = Annotated[
@@ -34,12 +41,15 @@ Readings = Annotated[
 
 def simulate(
     study_name: StudyName,
-    model: Model,
     participants: Participants,
     out: Annotated[Path, typer.Option("--out", "-o", help="The CSV file to write.")],
+    model: Model = None,
     where: Where = None,
     spread: Spread = 1.0,
     shift: Shift = 0.0,
+    answer: Answer = None,
+    share: Share = None,
+    baseline: Baseline = None,
     lapses: Lapses = LAPSES,
     refusals: Refusals = None,
     readings: Readings = 1.0,
@@ -51,7 +61,6 @@ def simulate(
     from visipam.evaluation.predictions import predict_study
     from visipam.io import tables
     from visipam.planning.answers import Answers
-    from visipam.planning.effects import Effect
     from visipam.planning.simulate import Population, Simulator
     from visipam.study import format
     from visipam.study.study import MANIFEST
@@ -59,11 +68,11 @@ def simulate(
     if out.name.lower() == format.RESPONSES and out.with_name(MANIFEST).exists():
         raise UserError(f"{out} is where a study keeps its real responses. Write simulated ones elsewhere.")
     study, its_task = _opened(study_name)
-    population, effect = Population(lapses, refusals, readings), None
-    if where or spread != 1 or shift:
-        (effect := Effect.parse(where or (), spread, shift)).check(study)
+    population, effect = Population(lapses, refusals, readings), _stated(where, spread, shift, answer, share, baseline)
+    if effect:
+        effect.check(study)
     with progress_bar() as progress:
-        answers = Answers.of(study, predict_study(study, model, progress), seed)
+        answers = Answers.of(study, predict_study(study, _followed(model, effect), progress), seed)
     answered = Simulator(answers, its_task, population, effect).run(participants, seed)
     tables.write_csv(format.tidy_responses(answered), out)
     if json:
@@ -73,10 +82,13 @@ def simulate(
 
 def power(
     study_name: StudyName,
-    model: Model,
+    model: Model = None,
     where: Where = None,
     spread: Spread = 1.0,
     shift: Shift = 0.0,
+    answer: Answer = None,
+    share: Share = None,
+    baseline: Baseline = None,
     wanted: Annotated[float, typer.Option(min=0.1, max=0.99, help="The power to reach.")] = 0.8,
     check: Annotated[int, typer.Option(min=0, help="Check each row against so many whole simulated studies.")] = 0,
     lapses: Lapses = LAPSES,
@@ -86,7 +98,7 @@ def power(
     device: Device = None,
     json: Json = False,
 ) -> None:
-    """How many participants and objects a stated effect needs, in spread or in location."""
+    """How many participants and objects a stated effect needs, in spread, in location or in a named answer."""
     from visipam.evaluation.predictions import predict_study
     from visipam.io import tables
     from visipam.planning import power as planned
@@ -95,7 +107,9 @@ def power(
     from visipam.planning.simulate import Population
 
     study, its_task = _opened(study_name)
-    population, effect = Population(lapses, refusals, readings), Effect.parse(where or (), spread, shift)
+    population = Population(lapses, refusals, readings)
+    effect = _stated(where, spread, shift, answer, share, baseline) or Effect.parse(())
+    model = _followed(model, effect)
     planned.check_testable(study, effect)
     with progress_bar() as progress:
         plan = planned.Plan(Answers.of(study, predict_study(study, model, progress)), its_task, effect, population)
@@ -104,9 +118,12 @@ def power(
         needed = planned.checked(plan, needed, check, progress) if check else needed
     if out:
         tables.write_csv(curves.assign(data="simulated"), out)
+    sentence = planned.sentence(curves, effect, wanted)
     if json:
-        return print_json({"simulated": True, "needed": needed.to_dict("records"), "curves": curves.to_dict("records")})
-    return print_table(needed, f"Participants needed for a power of {wanted:.0%} if {effect} (simulated)")
+        found = {"needed": needed.to_dict("records"), "curves": curves.to_dict("records")}
+        return print_json({"simulated": True, "sentence": sentence, **found})
+    print(sentence, end="\n\n")
+    return print_table(needed, f"Participants needed for a power of {wanted:.0%} (simulated)")
 
 
 def recover(
@@ -139,7 +156,12 @@ def preregister(
     where: Where = None,
     spread: Spread = 1.0,
     shift: Shift = 0.0,
-    measure: Annotated[str, typer.Option(help="The ANOVA's measure, as in `visipam stats`.")] = "mean",
+    answer: Answer = None,
+    share: Share = None,
+    baseline: Baseline = None,
+    measure: Annotated[
+        str | None, typer.Option(help="As in `visipam stats`. Default: mean, or answer with --answer.")
+    ] = None,
     contrast: Annotated[list[str] | None, typer.Option(help="A planned contrast, as in `visipam stats`.")] = None,
     device: Device = None,
     json: Json = False,
@@ -152,27 +174,50 @@ def preregister(
     from visipam.planning import power as planned
     from visipam.planning import preregistration
     from visipam.planning.answers import Answers
-    from visipam.planning.effects import Effect
     from visipam.study.responses import changes
 
     study, its_task = _opened(study_name)
-    settings, powered = Settings(measure=measure, contrasts=tuple(contrast or ())), None
+    settings = Settings(measure=measure or ("answer" if answer else "mean"), contrasts=tuple(contrast or ()))
+    settings, powered = settings.choosing("answer", answer) if answer else settings, None
     measures.chosen(settings).check(study, settings)
+    effect = _stated(where, spread, shift, answer if where or share is not None else None, share, baseline)
     with changes.new_folder(out) as scratch, progress_bar() as progress:
         answers = {name: predict_study(study, name, progress) for name in models or ()}
-        if where or spread != 1 or shift:
-            if not models:
-                raise UserError("Power needs a --model for people to follow.")
-            plan = planned.Plan(
-                Answers.of(study, answers[models[0]]), its_task, Effect.parse(where or (), spread, shift)
-            )
-            powered = plan.effect, planned.curves(plan, progress)
+        if effect:
+            followed = predict_study(study, _followed(next(iter(answers), None), effect), progress)
+            powered = effect, planned.curves(planned.Plan(Answers.of(study, followed), its_task, effect), progress)
         made = preregistration.files(study, study_name, its_task, answers, participants, settings, powered=powered)
         for name, data in made.items():
             files.write(scratch / name, data)
     if json:
         return print_json({"folder": str(out), "files": list(made)})
     return print(f"Wrote {out / preregistration.DRAFT}. Add your hypotheses to it.")
+
+
+def _stated(
+    where: list[str] | None,
+    spread: float,
+    shift: float,
+    answer: str | None,
+    share: float | None,
+    baseline: float | None,
+) -> Effect | None:
+    from visipam.planning.effects import Effect
+
+    if share is None and baseline is None and not answer:
+        return Effect.parse(where or (), spread, shift) if where or spread != 1 or shift else None
+    if share is None or not answer:
+        raise UserError("State shares with both --answer and --share, as in --answer relational --share 0.3.")
+    return Effect.parse(
+        where or (), spread, shift, answer=answer, share=share, baseline=0.5 if baseline is None else baseline
+    )
+
+
+def _followed(model: str | None, effect: Effect | None) -> str:
+    """Where shares are stated, a model answers only the markers that lack that answer."""
+    if model is None and not (effect and effect.answer):
+        raise UserError("Name a --model for people to follow, or state a named answer's --share.")
+    return model or "same-pixel"
 
 
 def _opened(name: str) -> tuple[Study, Task]:

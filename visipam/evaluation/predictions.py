@@ -120,7 +120,8 @@ def task_of(study: Study) -> Task:
 
 def model_names(study: Study) -> list[str]:
     """The models that can answer this study, then the predictions that came with it."""
-    return [*registry.names(task_of(study)), *study.recorded]
+    categories = {each.category for each in study.objects.values()}
+    return [*registry.names(task_of(study), categories.pop() if len(categories) == 1 else ""), *study.recorded]
 
 
 def predict_study(study: Study, name: str, progress: Progress = silent, **settings: Any) -> StudyPredictions:

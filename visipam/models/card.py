@@ -38,7 +38,7 @@ class Card:
     """A model's name, and a factory for each task that it takes. Each family lists its own as `CARDS`.
 
     `fixed` are settings that this card sets and a caller can't. `fitted` are the tasks on which its coefficients
-    come from people's answers.
+    come from people's answers. A model that is `only_for` one category of stimuli is listed for no other.
     """
 
     name: str
@@ -46,6 +46,7 @@ class Card:
     factories: Mapping[Task, Factory]
     fixed: Mapping[str, Any] = field(default_factory=dict)
     fitted: tuple[Task, ...] = ()
+    only_for: str = ""
 
     def settings(self, task: Task) -> dict[str, Setting]:
         if task not in self.factories:

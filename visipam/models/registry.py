@@ -40,8 +40,9 @@ def card(name: str) -> Card:
     return cards()[name]
 
 
-def names(task: Task) -> list[str]:
-    return [name for name, each in cards().items() if task in each.factories]
+def names(task: Task, category: str = "") -> list[str]:
+    """`category` is the one that all the stimuli have, if there is one."""
+    return [name for name, each in cards().items() if task in each.factories and each.only_for in ("", category)]
 
 
 def choose(name: str, task: Task, **settings: Any) -> Choice:

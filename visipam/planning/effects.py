@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from visipam.analysis import design
+from visipam.analysis import design, measures
+from visipam.analysis.settings import Settings
 from visipam.errors import UserError
 from visipam.planning.answers import Answers
 from visipam.study.study import Study
@@ -18,22 +20,28 @@ _CARRIED = ("target_turn", "target_roll", "mirror", "style")
 
 @dataclass(frozen=True)
 class Effect:
-    """Where every factor in `levels` has that level, placements scatter `spread` times as far and move by `shift`."""
+    """Where every factor in `levels` has that level, placements scatter `spread` times as far and move by `shift`.
+
+    Or else the `share` of placements on a named `answer` is stated: there, and as the `baseline` elsewhere.
+    """
 
     levels: Mapping[str, str]
     spread: float = 1.0
     shift: float = 0.0
     """In the frame's pixels. Each marker has its own direction."""
+    answer: str | None = None
+    share: float = 0.5
+    baseline: float = 0.5
 
     @classmethod
-    def parse(cls, levels: Iterable[str], spread: float = 1.0, shift: float = 0.0) -> "Effect":
+    def parse(cls, levels: Iterable[str], spread: float = 1.0, shift: float = 0.0, **shares: Any) -> "Effect":
         """From texts such as `target_roll=180`."""
         parts = [text.partition("=") for text in levels]
         if not parts or not all(sign for _, sign, _ in parts):
             raise UserError("Say where the effect is as FACTOR=LEVEL, such as target_roll=180.")
         if len({name.strip() for name, _, _ in parts}) < len(parts):
             raise UserError("An effect is at one level of each factor that it names.")
-        return cls({name.strip(): level.strip() for name, _, level in parts}, spread, shift)
+        return cls({name.strip(): level.strip() for name, _, level in parts}, spread, shift, **shares)
 
     def __str__(self) -> str:
         changes = []
@@ -42,6 +50,9 @@ class Effect:
         if self.shift:
             changes.append(f"move by {self.shift:g} px")
         where = " and ".join(f"{name} is {level}" for name, level in self.levels.items())
+        if self.answer:
+            there = f"{self.share:.0%} of trials where {where}"
+            return f"the answer is {self.answer} in {there}, and in {self.baseline:.0%} elsewhere"
         return f"placements {' and '.join(changes) or 'stay the same'} where {where}"
 
     def check(self, study: Study) -> None:
@@ -53,6 +64,20 @@ class Effect:
                 raise UserError(f"{name} has no level {level!r}. It has: {', '.join(study.levels(name))}.")
         if not (0 < self.spread <= 10 and 0 <= self.shift <= max(study.frame)):
             raise UserError("An effect's spread must be above 0 and at most 10, and its shift within the frame.")
+        if self.answer:
+            measures.chosen(self.settings).check(study, self.settings)
+            if self.spread != 1 or self.shift or not (0 < self.share < 1 and 0 < self.baseline < 1):
+                raise UserError("An effect on a named answer takes two shares between 0 and 1, and no spread or shift.")
+
+    @property
+    def settings(self) -> Settings:
+        """Of the analysis that tests it."""
+        return Settings(measure="answer", options={"answer": self.answer}) if self.answer else Settings()
+
+    @property
+    def null(self) -> "Effect":
+        """The same people with no effect."""
+        return replace(self, spread=1.0, shift=0.0, share=self.baseline)
 
     def label(self, study: Study) -> str:
         """As the ANOVA names it: the main effect of one factor, or the interaction of several."""
@@ -85,7 +110,7 @@ def directions(study: Study) -> np.ndarray:
 def levelled(answers: Answers, effect: Effect) -> Answers:
     """The answers without the model's own differences between the effect's levels, so that the stated one is all."""
     study = answers.study
-    names = [name for name in study.item_factors if name in effect.levels]
+    names = [name for name in study.item_factors if name in effect.levels and not effect.answer]
     carried = [name for name in names if name in _CARRIED and study.poses]
     if effect.shift == 0:  # carried to another view, a density would be foreshortened
         carried = [name for name in carried if name != "target_turn"]

@@ -16,6 +16,7 @@ from visipam.planning.answers import Answers
 from visipam.planning.effects import Effect
 from visipam.planning.simulate import PUBLISHED, Population, Simulator
 from visipam.progress import Progress, silent
+from visipam.study import named_answers
 from visipam.study.study import Study
 from visipam.study.task import Task
 
@@ -24,7 +25,7 @@ WANTED = 0.8
 MOST_PARTICIPANTS = 300
 RUNS, CHECKS = 100, 100
 THESE, NEW = "these objects", "new objects"
-"""What a test's result holds for. The second needs the quasi-F, and is only for spread."""
+"""What a test's result holds for. The second needs the quasi-F, and is not for location."""
 
 _TIMES = {THESE: (1, 2), NEW: (1, 2, 4)}
 _FEWEST_A_LIST = 3
@@ -58,7 +59,7 @@ class Plan:
     def p(self, simulator: Simulator, participants: int, seed: int, holds_for: str = THESE) -> float:
         """One simulated study, through the default exclusions and the test of `stats`. 1 if that can't be made."""
         answered = simulator.run(participants, seed, typical_objects=holds_for == THESE)
-        analysis, name = Analysis(answered), self.effect.label(simulator.study)
+        analysis, name = Analysis(answered, self.effect.settings), self.effect.label(simulator.study)
         if self.effect.shift:
             factor = next(factor for factor in analysis.study.factors if factor.name == name)
             found = pd.Series({name: location.test(analysis.study, analysis.placements, factor, _PERMUTATIONS).p})
@@ -69,7 +70,15 @@ class Plan:
 
 def check_testable(study: Study, effect: Effect) -> None:
     effect.check(study)
-    if (effect.spread != 1) == bool(effect.shift):
+    if effect.answer:
+        if effect.share == effect.baseline:
+            raise UserError("The two shares are the same, so there is no effect to find.")
+        items = study.items.loc[[item for item, _ in named_answers.offering(study.answers, effect.answer)]]
+        if lacking := [name for name in effect.levels if name in items and items[name].nunique() < 2]:
+            raise UserError(
+                f"Only one level of {lacking[0]} has the answer {effect.answer!r}, so none can be compared."
+            )
+    elif (effect.spread != 1) == bool(effect.shift):
         raise UserError("State an effect either in spread or in location (a shift), not in both or neither.")
     if effect.shift and len(effect.levels) > 1:
         raise UserError("Location is tested one factor at a time, so state a shift at one factor's level.")
@@ -110,11 +119,26 @@ def needed(table: pd.DataFrame, wanted: float = WANTED) -> pd.DataFrame:
     return table.loc[rows].reset_index(drop=True)
 
 
+def sentence(table: pd.DataFrame, effect: Effect, wanted: float = WANTED) -> str:
+    """The sample size, from the `curves`: for the study as it is, and for the fewest objects that generalise."""
+    rows = needed(table, wanted)
+    own, new = rows.iloc[0], rows[rows["holds_for"] == NEW]
+    if own["reaches"]:
+        fewer = " or fewer" if own["participants"] == table["participants"].min() else ""
+        said = f"If {effect}, {own['participants']} participants{fewer} give a power of {wanted:.0%} for these objects."
+    else:
+        said = f"If {effect}, even {own['participants']} participants give a power of only {own['power']:.0%}."
+    if new["reaches"].any():
+        count, sources, targets = new.loc[new["reaches"].idxmax(), ["participants", "sources", "targets"]]
+        return (
+            f"{said} A result that holds for new objects needs {count}, with {sources} sources and {targets} targets."
+        )
+    return f"{said} For new objects, {_TIMES[NEW][-1]} times as many objects would not be enough." if len(new) else said
+
+
 def at(table: pd.DataFrame, participants: int) -> pd.DataFrame:
-    """Each of the `curves` at a number of participants, which must lie within them."""
-    if not table["participants"].min() <= participants <= table["participants"].max():
-        span = f"{table['participants'].min()} to {table['participants'].max()}"
-        raise UserError(f"This design's power is worked out for {span} participants, not {participants}.")
+    """Each of the `curves` at a number of participants or, if that is beyond them, at their nearer end."""
+    participants = int(np.clip(participants, table["participants"].min(), table["participants"].max()))
     rows = [
         own.head(1).assign(participants=participants, power=np.interp(participants, own["participants"], own["power"]))
         for _, own in _each_curve(table)
@@ -132,7 +156,7 @@ def checked(plan: Plan, rows: pd.DataFrame, runs: int = CHECKS, progress: Progre
     found = []
     for done, (holds_for, times, count) in enumerate(rows[["holds_for", "times", "participants"]].to_numpy()):
         simulator, hits = plan.simulator(times), np.zeros(2, int)
-        without = Simulator(simulator.answers, plan.task, plan.population)
+        without = Simulator(simulator.answers, simulator.task, plan.population, plan.effect.null)
         for run in range(runs):
             progress((done + run / runs) / len(rows), "Checking against whole simulated studies")
             hits += [plan.p(each, count, _CHECK_SEEDS + run, holds_for) <= ALPHA for each in (simulator, without)]
@@ -224,6 +248,7 @@ def _enlarged(answers: Answers, times: int) -> Answers:
         markers=copied(study.markers, "item"),
         poses={tag + item: pose for tag in tags for item, pose in study.poses.items()},
         response_types={tag + item: kind for tag in tags for item, kind in study.response_types.items()},
+        answers={(tag + item, marker): own for tag in tags for (item, marker), own in study.answers.items()},
         views=lambda item: study.views(item.partition(":")[2]),
         source_markers=lambda item: study.source_markers(item.partition(":")[2]),
     )

@@ -104,8 +104,11 @@ def _sample(study: Study, own: task.Task, participants: int, powered: tuple[Effe
         effect, curves = powered
         said += [
             f"By simulation, if {_literal(effect)}, the power at α = .05 is:",
-            _table(power.at(curves, participants).drop(columns="times")),
+            _table((own_power := power.at(curves, participants)).drop(columns="times")),
         ]
+        if (nearest := own_power["participants"].iloc[0]) != participants:
+            bound = "lower" if participants < nearest else "at least as high"
+            said.append(f"{nearest} is the nearest number that was simulated. With {participants}, it is {bound}.")
     return said
 
 

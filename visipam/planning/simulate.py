@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from visipam.errors import UserError
-from visipam.planning import LAPSES, effects
+from visipam.planning import LAPSES, effects, shares
 from visipam.planning.answers import Answers
 from visipam.planning.effects import Effect
 from visipam.study import phases, task
@@ -46,6 +46,18 @@ PUBLISHED = Population()
 PUBLISHED_REFUSALS = 0.18
 
 
+def what_counts(its_task: task.Task, study: Study) -> list:
+    """All of a task that a simulation depends on. Its wording is no part of that."""
+    dealt = [
+        (
+            each.levels,
+            [(p.items, p.blocks, p.phase.name, p.phase.order, p.phase.session, p.phase.analysed) for p in each.parts],
+        )
+        for each in task.assignments(its_task, study)
+    ]
+    return [dealt, its_task.by_block, its_task.no_analogy, bool(its_task.phases)]
+
+
 class Simulator:
     """Participants get their lists and groups as real ones would under `its_task`."""
 
@@ -61,6 +73,7 @@ class Simulator:
         if effect:
             effect.check(self.study)
             self.directions = effects.directions(self.study)
+            self.pools = shares.Pools(self.study, effect.answer) if effect.answer else None
         own = answers.no_analogy if population.refusals is None else np.full(len(answers.draws), population.refusals)
         rates = np.full(len(answers.draws), PUBLISHED_REFUSALS) if own is None else own
         forced = [item for item, kind in self.study.response_types.items() if not kind.refusable]
@@ -99,9 +112,14 @@ class Simulator:
         places = self._aimed(row, person, random)
         sizes = effects.sizes(study, random, typical=typical_objects)
         if self.effect:
-            places = self._changed(
-                self.effect, places, row, sizes[row] * self._applies(self.effect, row, person, people, trials)
-            )
+            applies = self._applies(self.effect, row, person, people, trials)
+            places = self._changed(self.effect, places, row, sizes[row] * applies)
+            if self.pools:
+                there, elsewhere = map(shares.logit_for, (self.effect.share, self.effect.baseline))
+                size = sizes[row] / (sizes[row][applies].mean() if typical_objects and applies.any() else 1)
+                logits = elsewhere + size * applies * (there - elsewhere)
+                stated = self.pools.drawn(row, person, logits, applies, random)
+                places = np.where(self.pools.has[row, None], stated, places)
         lapsed = random.random(len(row)) < self.population.lapses
         lapsed |= study.at_home(*places.round(2).T) & (not self.task.no_analogy)  # the page takes no answer there
         places = np.where(lapsed[:, None], random.uniform(*_LAPSE_SPAN, places.shape) * study.frame, places).clip(

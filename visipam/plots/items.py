@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from PIL import Image, ImageDraw
 
 from visipam.analysis.heatmaps import Kernel
 from visipam.plots.panels import Kind, Panel, Pin, Shade, Sheet
+from visipam.plots.style import ACCENT
+from visipam.study.named_answers import NamedAnswer
 from visipam.study.study import Study
 
 if TYPE_CHECKING:
@@ -34,7 +37,7 @@ def item_sheet(
     An analysis gives its own markers, placements and clusters; a study gives all that it has. `groups` names
     participants' groups: each group then has a panel of its own.
     """
-    shown, models, rows = _Item(data, item, kernel), models or {}, []
+    shown, models, rows, heated = _Item(data, item, kernel), models or {}, [], False
     points = {name: each.points[each.points["item"] == item] for name, each in models.items()}
     heatmaps = {
         name: {row.marker: each.heatmap((item, row.marker), shown.kernel) for row in shown.markers}
@@ -47,16 +50,21 @@ def item_sheet(
             for number, (name, table) in enumerate(points.items())
         }
         title = f"Source: {row.marker} marker ({row.part})" if row.part else f"Source: {row.marker} marker"
-        panels = [Panel(shown.source.picture, [shown.source_pin(row)], title)]
+        panels = [Panel(shown.source.picture, [shown.source_pin(row)], title), *shown.more_sources([row])]
+        labels, areas = shown.answers([row])
         for panel in shown.groups(row, layers, groups) if groups else [shown.everyone(row, layers)]:
             panels.append(
-                replace(panel, pins=[*shown.offered, *panel.pins, *(star for own in stars.values() for star in own)])
+                replace(
+                    panel,
+                    pins=[*shown.offered, *labels, *panel.pins, *(star for own in stars.values() for star in own)],
+                    shades=[*areas, *panel.shades],
+                )
             )
         for name in dense:
             heat = [] if (heatmap := heatmaps[name][row.marker]) is None else [shown.heat(heatmap)]
             panels.append(Panel(shown.target.picture, stars[name], name, heat))
         rows.append(panels)
-    heated = any(panel.shades for panels in rows for panel in panels)
+        heated |= any(shade not in areas for panel in panels for shade in panel.shades)
     words = f"Density (100%: all on one spot). Gaussian kernel, SD {shown.kernel.bandwidth:.3g} px" if heated else ""
     return Sheet(rows, f"Item {item}", heat_words=words, simulated=shown.study.simulated)
 
@@ -66,11 +74,28 @@ def item_overview(data: Study | Analysis, item: str) -> Sheet:
     shown = _Item(data, item)
     placed = [pin for row in shown.markers for pin in shown.pins(_places(shown.placements(row)), row.number, "person")]
     source = Panel(shown.source.picture, [shown.source_pin(row) for row in shown.markers])
+    labels, areas = shown.answers(shown.markers)
+    target = Panel(shown.target.picture, [*shown.offered, *labels, *placed], shades=areas)
     return Sheet(
-        [[source, Panel(shown.target.picture, [*shown.offered, *placed])]],
-        f"Item {item}",
-        simulated=shown.study.simulated,
+        [[source, *shown.more_sources(shown.markers), target]], f"Item {item}", simulated=shown.study.simulated
     )
+
+
+def answer_marks(answers: Sequence[NamedAnswer], size: tuple[int, int]) -> tuple[list[Pin], list[Shade]]:
+    """For named answers in a picture's pixels: a label each, and a line round all that each of them takes in."""
+    from scipy.spatial import ConvexHull
+
+    if not answers:
+        return [], []
+    pen = ImageDraw.Draw(layer := Image.new("RGBA", size))
+    for each in answers:
+        corners = np.array(each.outline or [(each.x, each.y)])
+        if each.radius:
+            ring = each.radius * np.exp(1j * np.linspace(0, 2 * np.pi, 48, endpoint=False)).view(float).reshape(-1, 2)
+            corners = (corners[:, None] + ring).reshape(-1, 2)
+            corners = corners[ConvexHull(corners).vertices]
+        pen.polygon(corners.ravel().tolist(), outline=ACCENT, width=max(size) // 260)
+    return [Pin(each.x, each.y, 0, "contour", each.name) for each in answers], [Shade(np.asarray(layer), (0, 0, *size))]
 
 
 def _places(table: pd.DataFrame) -> np.ndarray:
@@ -101,6 +126,17 @@ class _Item:
         choices = self.study.choices[self.study.choices["item"] == self.item]
         pins = self.pins(_places(choices), 0, "choice", names=choices["choice"].tolist())
         return [replace(pin, letter=letter) for pin, letter in zip(pins, choices["choice"], strict=True)]
+
+    def more_sources(self, rows: Sequence[Any]) -> list[Panel]:
+        return [
+            Panel(each.view.picture, [Pin(*each.markers.pixels[row.number].tolist(), row.number) for row in rows])
+            for each in self.study.more_sources(self.item)
+        ]
+
+    def answers(self, rows: Sequence[Any]) -> tuple[list[Pin], list[Shade]]:
+        scale = self.study.to_pixels(self.target, np.ones(2))
+        own = [each for row in rows for each in self.study.answers.get((self.item, row.marker), ())]
+        return answer_marks([each.moved(lambda places: places * scale, scale[0]) for each in own], self.target.size)
 
     def placements(self, row: Any) -> pd.DataFrame:
         if self.analysis:

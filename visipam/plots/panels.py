@@ -230,9 +230,13 @@ def jpeg(picture: Picture, side: int = _SHOWN_SIDE) -> bytes:
     return encoded[side]
 
 
-def png_url(rgba: np.ndarray) -> str:
+def png(rgba: np.ndarray) -> bytes:
     Image.fromarray(rgba).save(file := io.BytesIO(), "PNG", compress_level=1)
-    return data_url(file.getvalue(), "image/png")
+    return file.getvalue()
+
+
+def png_url(rgba: np.ndarray) -> str:
+    return data_url(png(rgba), "image/png")
 
 
 def data_url(data: bytes, mimetype: str) -> str:

@@ -120,11 +120,8 @@ def picture_readers(folder: Path) -> dict[str, list[Callable[[], Picture]]]:
     def rendered(item: str, side: int) -> Picture:
         return [*loader.views(item), *(each.view for each in loader.more_sources(item))][side].picture
 
-    def names(item: manifest.ItemRecord) -> list[str]:
-        return [item.source, item.target, *(each.view for each in item.more_sources or ())]
-
     return {
-        item: [saved.get(view) or partial(rendered, item, side) for side, view in enumerate(names(each))]
+        item: [saved.get(view) or partial(rendered, item, side) for side, view in enumerate(each.views)]
         for item, each in loader.items.items()
     }
 

@@ -80,6 +80,11 @@ class ItemRecord(Record):
     response: tasks.Stored | None = None
     more_sources: Annotated[list[SourceRecord], Field(max_length=MOST_SOURCES - 1)] | None = None
 
+    @property
+    def views(self) -> list[str]:
+        """The source's, the target's, and then those of any more sources."""
+        return [self.source, self.target, *(each.view for each in self.more_sources or ())]
+
 
 class CatchRecord(ItemRecord):
     markers: Annotated[list[MarkerRecord], Field(min_length=1, max_length=1)]
@@ -157,10 +162,9 @@ class Manifest(Record):
 
     def _check_item(self, item: ItemRecord, levels: dict[str, tuple[str, ...]]) -> None:
         _unique(f"marker of item {item.id}", (marker.name for marker in item.markers))
-        more = item.more_sources or ()
-        if unknown := {item.source, item.target, *(each.view for each in more)} - self.views.keys():
+        if unknown := set(item.views) - self.views.keys():
             raise ValueError(f"item {item.id} names the unknown view {min(unknown)!r}")
-        if any(len(each.markers) != len(item.markers) for each in more):
+        if any(len(each.markers) != len(item.markers) for each in item.more_sources or ()):
             raise ValueError(f"each source of item {item.id} needs a place for each of its markers")
         if item.levels.keys() != levels.keys() or any(item.levels[name] not in levels[name] for name in levels):
             raise ValueError(f"item {item.id} needs one known level of each of the items' factors")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from visipam.errors import UserError
 from visipam.stimuli.scenes.triads import NAMES
-from visipam.study.spec import Spec, Vary, built_in, example
+from visipam.study.spec import Between, Spec, Vary, built_in, example
 from visipam.study.spec_items import ItemSpec, MarkerSpec, SceneSet, SceneSpec
 from visipam.study.task import Task
 
@@ -68,6 +68,46 @@ def cross_mapping() -> Spec:
     )
 
 
+def compare_then_transfer() -> Spec:
+    """One group learns from two unlike examples side by side, and one from a single one. Both then meet new ones."""
+    sets = {
+        "training": ["Horse", "Cat", "Elephant", "Dog", "Sheep", "Camel", "Deer", "Cow"],
+        "transfer": ["Pig", "Car", "Giraffe", "Goose", "Person", "Aeroplane", "Crow", "Jet"],
+    }
+    pages = {
+        "two examples": "First you will see two examples at a time. Look at how they are alike. A marker shows the "
+        "same part of the pattern in both. Then find that part of the pattern in the last picture.",
+        "one example": "First you will see one example at a time. Look at its pattern. A marker shows a part of the "
+        "pattern. Then find that part of the pattern in the last picture.",
+    }
+    training = [
+        {"name": "training", "groups": [group], "items": {"set": ["training"]}, "sources": sources}
+        | {"instructions": [{"text": pages[group]}], "feedback": "relational", "analysed": False}
+        for group, sources in zip(pages, (2, 1), strict=True)
+    ]
+    transfer = {
+        "name": "transfer",
+        "items": {"set": ["transfer"]},
+        "instructions": [{"text": "Now come new pictures, with one example each and no feedback."}],
+    }
+    words = {
+        "instructions": "You will see a figure with a marker, and a picture without one.\n\n"
+        "Click or tap the figure in the last picture that goes best with the marked one.",
+        "prompt": "Which figure in the last picture goes with the marked one?",
+    }
+    return Spec(
+        title="Compare, then transfer",
+        objects=[built_in(name) for own in sets.values() for name in own],
+        scene_sets=[
+            SceneSet(relation="behind", objects=own, sources=2 if name == "training" else 1, levels={"set": name})
+            for name, own in sets.items()
+        ],
+        markers_per_item=1,
+        between=[Between(name="examples", levels=list(pages))],
+        task=Task.model_validate({**words, "practice": 0, "phases": [*training, transfer]}),
+    )
+
+
 def triads() -> Spec:
     """SMERF's task. One attribute rises in each set: another in each, or the same, with two figures repeated."""
     distinctive = {"shape": (1, 4, 2, 3), "long_axis": (2, 1, 4, 3), "regularity": (3, 1, 4, 2)}
@@ -105,6 +145,7 @@ PRESETS: dict[str, Callable[[], Spec]] = {
     "contours": contours,
     "forced-choice": forced_choice,
     "cross-mapping": cross_mapping,
+    "compare-then-transfer": compare_then_transfer,
     "triads": triads,
 }
 

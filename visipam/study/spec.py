@@ -255,7 +255,7 @@ class Spec(Record):
             return [new or name if name == old else name for name in names if new or name != old]
 
         own = self.scene(old) if any(each.name == old for each in self.scenes) else self.named(old)
-        own.name = new or old
+        own.name = old if new is None else new
         if new is None:
             self.objects = [each for each in self.objects if each is not own]
             self.scenes = [each for each in self.scenes if each is not own]
@@ -280,10 +280,12 @@ class Spec(Record):
     def rename_place(self, name: str, old: str, new: str) -> None:
         """In the written items, follow the renaming of an object's keypoint or a scene's figure."""
         for item in self.items or ():
-            for marker in item.markers:
+            for index, marker in enumerate(item.markers):
                 places = [marker.on(number) for number in range(len(item.sources))]
-                places = [new if (own, at) == (name, old) else at for own, at in zip(item.sources, places, strict=True)]
-                marker.at = places if len(set(places)) > 1 or not isinstance(places[0], str) else places[:1]
+                marker.at = [
+                    new if (own, at) == (name, old) else at for own, at in zip(item.sources, places, strict=True)
+                ]
+                item.markers[index] = marker.shortened()
                 for answers in marker.answers.values() if item.target == name else ():
                     answers[:] = [new if each == old else each for each in answers]
 

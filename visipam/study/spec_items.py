@@ -51,6 +51,10 @@ class MarkerSpec(Record):
     def _from_place(cls, value: Any) -> Any:
         return {"at": value} if isinstance(value, str | list | tuple) else value
 
+    def shortened(self) -> Self:
+        """With a name that all the sources share given once."""
+        return self.model_copy(update={"at": self.at[:1]}) if len({*self.at}) == 1 and type(self.at[0]) is str else self
+
     def on(self, source: int) -> Place:
         return self.at[min(source, len(self.at) - 1)]
 

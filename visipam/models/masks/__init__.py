@@ -82,6 +82,12 @@ def find_object(
     return main if main.holds(on).all() and not len(off) else _segmented(picture, on, off, networks)
 
 
+def found_mask(picture: Picture, prompts: np.ndarray) -> np.ndarray | None:
+    """`find_object`'s mask, or None where the whole frame would have to stand in for it."""
+    found = find_object(picture, prompts)
+    return None if found.origin == "none" else found.mask
+
+
 def find_pair(
     source: Picture, markers: np.ndarray | None, target: Picture, progress: Progress = silent
 ) -> tuple[ObjectMask, ObjectMask]:

@@ -13,6 +13,8 @@ from visipam.stimuli.scenes import Figure, Scene, Size
 from visipam.stimuli.styles import GROUND
 
 DIMENSIONS = ("size", "shape", "color", "short_axis", "long_axis", "regularity")
+CATEGORY = "triad"
+"""Of such a scene among a study's objects."""
 NAMES = ("left", "middle", "right")
 FILLS = ("#ffffff", "#a0a0a0", "#505050", "#000000")
 LONG_AXIS, SHORT_AXIS = "#e69f00", "#0099e6"

@@ -17,7 +17,7 @@ from visipam.stimuli.scenes import triads
 from visipam.stimuli.shape import Shape
 from visipam.stimuli.styles import FLAT
 from visipam.study.builder import canvas
-from visipam.study.builder.staging import Staged, StagedPicture, StagedScene, StagedShape
+from visipam.study.builder.staging import SCENE, Staged, StagedPicture, StagedScene, StagedShape
 from visipam.study.spec import ObjectSpec, Spec
 from visipam.study.spec_items import FigureSpec, SceneSpec
 from visipam.study.study import ObjectLabels
@@ -80,10 +80,12 @@ class Cast:
         return render.one_renderer(each for each in loaded if isinstance(each, Shape))
 
     def _staged(self, name: str) -> Staged:
-        if name in self.scenes:
-            if not self.scenes[name].names:
+        if scene := self.scenes.get(name):
+            if not scene.names:
                 raise UserError(f"The scene {name} has no figures yet.")
-            return self._posable(StagedScene(name, self.scene(self.scenes[name]), self.spec))
+            return self._posable(
+                StagedScene(name, self.scene(scene), self.spec, triads.CATEGORY if scene.triad else SCENE)
+            )
         own = self.spec.named(name)
         stimulus, own = own.load(self.folder), own.with_keypoints_read(self.folder)
         if isinstance(stimulus, Shape):

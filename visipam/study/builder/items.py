@@ -73,11 +73,13 @@ class Item:
         return same_objects and same_view and same_levels and rule.keypoints in (None, self.places.names)
 
 
-def check_rows(spec: Spec, rows: Sequence[ItemSpec], cast: Cast) -> None:
+def check_rows(spec: Spec, rows: Sequence[ItemSpec], cast: Cast, first: int = 1) -> None:
     """Refuse a written place that is not on its picture."""
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(rows, first):
         *sources, target = map(cast.staged, row.objects)
         item, is_shape = f"Item {row.id or number}", target.kind == "shape"
+        if any((each.kind == "shape") != is_shape for each in sources):
+            raise UserError(f"{item} mixes shapes with pictures or scenes. A study has only one kind.")
         if not is_shape and (row.azimuth or row.target_azimuth):
             raise UserError(f"{item} has an azimuth, but a {target.kind} can't be seen from another side.")
         if len(sources) > 1 and not row.markers and spec.marker_places != "keypoints":

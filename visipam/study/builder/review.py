@@ -138,15 +138,46 @@ def _listed(names: list[str]) -> str:
 
 
 def conditions(study: Study) -> pd.DataFrame:
-    """A row an item, with the places of its markers and choices and, for a folder of ours, its pictures' paths."""
-    columns: dict[str, pd.Series] = {}
-    for rows, key, prefix in ((study.markers, "marker", ""), (study.choices, "choice", "choice_")):
-        for name, own in rows.set_index("item").groupby(key, sort=False):
-            columns |= {f"{prefix}{name}_{axis}": own[axis].round(2) for axis in "xy"}
-    table = study.items.join(pd.DataFrame(columns))
+    """A row for each item and catch item: its list, its markers, choices and named answers, and its pictures' paths.
+
+    A catch item belongs to every list, and has none. Only a folder of ours has paths.
+    """
+    its_task, catch = task.read(study.folder), study.catch.set_index("item")
+    dealt = [
+        (item, str(each.list), part.phase.name)
+        for each in task.assignments(its_task, study)
+        for part in each.parts
+        for item in part.items
+    ]
+    where = (
+        pd.DataFrame(dealt, columns=["item", "list", "phase"]).groupby("item").agg(lambda own: "; ".join(own.unique()))
+    )
+    table = study.items.join(where[["list", "phase"] if its_task.phases else ["list"]], rsuffix="_of_task")
+    if len(catch):
+        checks = catch[["source_object", "target_object", "answer_x", "answer_y", "tolerance"]].round(2)
+        table = pd.concat([table.assign(catch=False), checks.assign(catch=True)])
+    named = [
+        (item, f"{marker}_{each.name}", each.x, each.y) for (item, marker), own in study.answers.items() for each in own
+    ]
+    places = [
+        study.markers,
+        study.catch,
+        study.choices.assign(marker="choice_" + study.choices["choice"].astype(str)),
+        pd.DataFrame(named, columns=["item", "marker", "x", "y"]).drop_duplicates(["item", "marker"]),
+    ]
+    for item in study.more_objects:
+        own = study.markers[study.markers["item"] == item]
+        for number, each in enumerate(study.more_sources(item) if len(own) else (), 2):
+            x, y = study.to_frame(each.view, each.markers.pixels).T
+            places.append(own.assign(marker=f"source_{number}_" + own["marker"], x=x, y=y))
+    every = pd.concat([each for each in places if len(each)]).set_index("item").groupby("marker", sort=False)
+    table = table.join(pd.DataFrame({f"{name}_{axis}": own[axis].round(2) for name, own in every for axis in "xy"}))
     if study.folder and (study.folder / MANIFEST).exists():
         design = manifest.read(study.folder / MANIFEST)
-        sides = ("source", "target")
-        pictures = [[design.views[getattr(item, side)].picture for side in sides] for item in design.items]
-        table = table.join(pd.DataFrame(pictures, table.index, [f"{side}_picture" for side in sides]))
-    return table.reset_index()
+        columns = [f"{side}_picture" for side in ("source", "target", "source_2", "source_3")]
+        pictures = {
+            item.id: {column: design.views[view].picture for column, view in zip(columns, item.views, strict=False)}
+            for item in (*design.items, *design.catch)
+        }
+        table = table.join(pd.DataFrame.from_dict(pictures, "index"))
+    return table.rename_axis("item").reset_index()

@@ -71,6 +71,14 @@ class Staged(ABC):
         """Where (N, 2) pixels that an item gives are in the upright view."""
         return pixels
 
+    def own_pixels(self, shown: np.ndarray) -> np.ndarray:
+        """The inverse of `shown_at`."""
+        return shown
+
+    def figure_at(self, pixel: np.ndarray) -> str | None:
+        """The name of the scene's figure that shows at a pixel of the upright view."""
+        return None
+
     def outline(self, name: str) -> np.ndarray | None:
         """(N, 2) corners, if the name is that of a whole figure and not of a keypoint."""
         return None
@@ -160,6 +168,9 @@ class StagedPicture(Staged):
     def shown_at(self, pixels: np.ndarray) -> np.ndarray:
         return np.asarray(pixels * self.canvas.scale + self.canvas.corner)
 
+    def own_pixels(self, shown: np.ndarray) -> np.ndarray:
+        return np.asarray((shown - self.canvas.corner) / self.canvas.scale)
+
     def view(self, azimuth: Azimuth, pose: Pose = _PLAIN) -> View:
         pose = replace(pose, pivot=self.pivot)
         return _canvases.get((self.digest, pose), lambda: View(given=self._picture(pose)))
@@ -193,13 +204,17 @@ class StagedScene(StagedPicture):
 
     kind = "scene"
 
-    def __init__(self, name: str, scene: Scene, spec: Spec) -> None:
+    def __init__(self, name: str, scene: Scene, spec: Spec, category: str = SCENE) -> None:
         try:
-            labels = ObjectLabels(SCENE, {each: scene.place(each) for each in scene.figures})
+            labels = ObjectLabels(category, {each: scene.place(each) for each in scene.figures})
         except UserError as error:
             raise UserError(f"In the scene {name}: {error}") from error
         super().__init__(name, labels, scene.picture, spec, lambda: scene.labels > 0)
-        self._outline = memoised(scene.outline)
+        self.scene, self._outline = scene, memoised(scene.outline)
+
+    def figure_at(self, pixel: np.ndarray) -> str | None:
+        column, row = self.own_pixels(pixel).clip(0, np.subtract(self.own_size, 1)).astype(int)
+        return [None, *self.scene.figures][int(self.scene.labels[row, column])]
 
     def outline(self, name: str) -> np.ndarray:
         return self.shown_at(self._outline(name))

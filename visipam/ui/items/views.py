@@ -11,6 +11,7 @@ import streamlit as st
 
 from visipam.analysis import heatmaps, listings
 from visipam.analysis.results import Analysis
+from visipam.evaluation import answer_shares
 from visipam.evaluation.predictions import StudyPredictions
 from visipam.io import tables
 from visipam.plots import items as plots
@@ -146,7 +147,8 @@ def _pick_groups(analysis: Analysis) -> Mapping[str, str] | None:
 def _heading(study: Study, item: str) -> str:
     row = study.items.loc[item]
     names = object_names(study)
-    pair = " → ".join(names[row[f"{side}_object"]].replace("_", " ") for side in ("source", "target"))
+    sources = " and ".join(names.get(name, name) for name in (row["source_object"], *study.more_objects.get(item, ())))
+    pair = f"{sources} → {names[row['target_object']]}".replace("_", " ")
     levels = " · ".join(f"{captions.heading(name)}: {row[name]}" for name in study.item_factors if name in study.within)
     return f"<p><b>Item {escape(item)}: {escape(pair)}</b><span>{escape(levels)}</span></p>"
 
@@ -161,6 +163,10 @@ def _item_table(browser: Browser, item: str) -> pd.DataFrame:
         if "no_analogy" in each.points:
             refusals = each.points[each.points["item"] == item].set_index("marker")["no_analogy"]
             table[f"{name}: p(no analogy)"] = table["marker"].map(refusals)
+    study, placed = browser.analysis.study, browser.analysis.placements
+    if any((item, marker) in study.answers for marker in table["marker"]) and (placed["item"] == item).any():
+        shares = answer_shares.by_marker(study, placed[placed["item"] == item]).droplevel("item")
+        table = table.join(shares.dropna(axis=1, how="all").add_prefix("share on "), on="marker")
     return table
 
 

@@ -7,7 +7,7 @@ import streamlit as st
 
 from visipam.analysis import exclusions
 from visipam.errors import UserError
-from visipam.evaluation import features, part_table, predictions, sweep
+from visipam.evaluation import answer_shares, features, part_table, predictions, sweep
 from visipam.evaluation.comparison import SCORES, Comparison
 from visipam.models import registry
 from visipam.models.card import fitted_label
@@ -74,6 +74,10 @@ def show_ranking(comparison: Comparison, score: str) -> None:
     if (choices := comparison.choices()) is not None:
         show_scored_table(comparison, choices, "forced-choices")
         st.caption(score_captions.CHOICES)
+    if comparison.study.answers:
+        shares = answer_shares.table(comparison.study, comparison.responses, comparison.predictions)
+        show_scored_table(comparison, shares, "named-answers")
+        st.caption(answer_shares.CAPTION)
     with st.expander("Correlations with people, over markers"):
         st.caption(score_captions.CORRELATIONS)
         show_scored_table(comparison, comparison.correlations(), "correlations")

@@ -69,9 +69,13 @@ class PlanChoices(Part):
     participants: int = 40
     at: tuple[str, ...] = ()
     """Where the stated effect is, as `factor=level`."""
-    change: Literal["spread", "location"] = "spread"
+    change: Literal["answer", "spread", "location"] | None = None
     spread: float = 1.2
     shift: float = 10.0
+    answer: str | None = None
+    share: int = 50
+    baseline: int = 75
+    """The percentages of placements on that answer: where the effect is, and elsewhere."""
     seed: int = 0
     contrasts: str = ""
     worked_out: bool = False
@@ -103,6 +107,16 @@ class StudioPage(Part):
     alike: Private[dict[tuple[str, str], tuple[str, ...]]] = field(default_factory=dict)
     """By draft and object: the others that are to be made like it."""
     removed: Private[Removed | None] = None
+
+    editing: bool = False
+    """Whether a written item's editor is open, on the `row` of that number."""
+    row: int = 1
+    marker: int = 1
+    answer_name: str = "correct"
+    draw: Literal["place", "region"] = "place"
+    """With the `marker` and the `answer_name`: what a click on the target names."""
+    corners: Private[tuple[tuple, list[Any]] | None] = None
+    """An item, and the corners so far of a region on its target."""
 
     look: str | None = None
     predict: bool = False

@@ -13,6 +13,7 @@ from visipam.study import spec as specs
 from visipam.study import tasks
 from visipam.study.builder import factors, pairing, rows
 from visipam.study.spec import Between, Spec, Vary
+from visipam.ui.studio import scenes
 from visipam.ui.studio.draft import Draft
 from visipam.ui.widgets.feedback import plain
 
@@ -21,22 +22,34 @@ _PLACES = {"keypoints": "Keypoints", "contour": "Evenly along the contour", "sur
 _ANGLES = {"selection_mode": "multi", "format_func": "{:g}°".format, "wrap": True}
 
 
-def show(draft: Draft) -> None:
-    shapes = not any(each.is_picture for each in draft.spec.objects)
+def show(draft: Draft) -> Any:
+    """Returns the place for the tools of the item table, which wait for the study to be built."""
+    spec, composed = draft.spec, {each.name for each in draft.spec.scenes}
+    flat = spec.scene_sets or any(item.target in composed for item in spec.items or ())
+    shapes = not flat and not any(each.is_picture for each in spec.objects)
     draft.field(st.text_input, "title", "Title")
     with st.expander("Pairs and views"):
-        _pairs(draft)
+        if spec.is_written:
+            st.caption("Your own items take the place of the pairs.")
+        else:
+            _pairs(draft)
         if shapes:
             _views(draft)
+    with st.expander("Your own items, and scenes"):
+        tools = st.container()
+        st.markdown("**Scenes from a relation**")
+        scenes.show_sets(draft)
     with st.expander("Turn, roll, mirror and style"):
         _vary(draft, shapes)
     with st.expander("Markers and answers"):
         _answers(draft, registry.names("shapes" if shapes else "pictures"))
     with st.expander("Other factors, and groups"):
-        _factors(draft)
+        if not spec.is_written:
+            _factors(draft)
         _groups(draft)
     with st.expander("Sizes"):
         _sizes(draft)
+    return tools
 
 
 def _pairs(draft: Draft) -> None:
@@ -58,8 +71,10 @@ def _views(draft: Draft) -> None:
     offered = sorted({*map(float, range(0, 360, 15)), *draft.spec.azimuths})
     draft.field(st.pills, "azimuths", "Views to choose from", offered, help=words, **_ANGLES)
     count, elevation = st.columns(2)
-    draft.field(count.number_input, "views_per_pair", "Views of each pair", 1, 360)
+    draft.field(count.number_input, "views_per_pair", "Views of each pair", 1, 360, disabled=draft.spec.is_written)
     draft.field(elevation.number_input, "elevation", "Elevation (°)", -90.0, 90.0, step=5.0, format="%g")
+    words = "Chooses views and markers so that each part is marked as often in every condition."
+    draft.field(st.toggle, "balance_parts", "Balance the marked parts", help=words)
 
 
 def _vary(draft: Draft, shapes: bool) -> None:
@@ -98,6 +113,10 @@ def _answers(draft: Draft, models: list[str]) -> None:
         words = "Each model's answer is one of the places, so that a choice tells the models apart."
         offered = dict.fromkeys([*models, *draft.spec.foil_models])
         draft.field(st.multiselect, "foil_models", "Foils from", offered, placeholder="Keypoints", help=words)
+    if draft.spec.items:
+        words = "A placement this near a named place is on it. A figure or a region has its own outline."
+        label, options = "Reach of a named place (share of the width)", {"step": 0.01, "help": words}
+        draft.field(st.number_input, "answer_radius", label, 0.001, 0.5, **options)
     words = "Each shows one picture twice, so its answer is known. Those who miss most can be excluded."
     draft.field(st.number_input, "catch_items", "Catch trials", 0, 20, help=words)
 

@@ -1,6 +1,6 @@
 """The draft that the Studio edits. Each control is tied to the draft, and the object, that it was drawn for."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,6 +70,17 @@ class Draft:
         bound.button(label, name, lambda: self.edit(act), on=(self.name, on), **options)
 
 
+def read_levels(text: str) -> dict[str, str]:
+    parts = [part.partition("=") for part in text.split(",") if part.strip()]
+    if not all(sign for _, sign, _ in parts):
+        raise UserError("Write each as name = level, with commas between: familiarity = novel, size = big.")
+    return {name: level for name, _, level in parts}
+
+
+def levels_text(levels: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} = {level}" for name, level in levels.items())
+
+
 def pick_draft() -> Draft:
     """At first, the one that was changed last."""
     page, own = session().studio, drafts.titles()
@@ -77,7 +88,7 @@ def pick_draft() -> Draft:
     page.draft = name = bound.one_of("draft", page.draft, next(iter(drafts.names()), "paper"), list(offered))
 
     def choose(name: str) -> None:
-        page.draft, page.spare, page.object, page.look = name, drafts.new_name(), None, None
+        page.draft, page.spare, page.object, page.look, page.row = name, drafts.new_name(), None, None, 1
 
     def start_empty() -> None:
         latest = next(iter(drafts.names()), None)

@@ -9,8 +9,9 @@ import streamlit as st
 
 from visipam.cache.memory import Memo
 from visipam.errors import UserError
-from visipam.evaluation import disagreement, forced_choice
+from visipam.evaluation import answer_shares, disagreement, forced_choice
 from visipam.evaluation.predictions import StudyPredictions, has_shapes, model_names
+from visipam.models import masks
 from visipam.progress import Progress
 from visipam.study import builder, task
 from visipam.study.builder import drafts, review, selection
@@ -18,7 +19,7 @@ from visipam.study.responses import changes
 from visipam.study.spec import Spec
 from visipam.study.study import Study
 from visipam.ui.session import session
-from visipam.ui.studio import actions, design, preview
+from visipam.ui.studio import actions, design, preview, written
 from visipam.ui.studio.draft import Draft
 from visipam.ui.widgets import bound, study_models
 from visipam.ui.widgets.display import show_table
@@ -31,21 +32,28 @@ _builds = Memo[builder.Built]()
 def show(draft: Draft) -> None:
     controls, result = st.columns([2, 5], gap="large")
     with controls:
-        design.show(draft)
-    with result, errors_here():
+        tools = design.show(draft)
+    built, (summary, editor, rest) = None, (result.container() for _ in range(3))
+    with summary, errors_here():
         with progress_bar() as progress:
             built = built_from(draft.spec, draft.folder, progress)
         _offer_saving(draft, built.study)
-        with errors_here():
-            _review(draft.spec, built)
-        _choose_items(draft, built)
+    with tools:
+        written.show_table_tools(draft, built)
+    if draft.spec.items is not None and (session().studio.editing or not draft.spec.items):
+        with editor.container(border=True), errors_here():
+            written.show_editor(draft, built)
+    if built:
+        with rest, errors_here():
+            with errors_here():
+                _review(draft.spec, built)
+            _choose_items(draft, built)
 
 
 def built_from(spec: Spec, folder: Path, progress: Progress) -> builder.Built:
     key = spec.model_dump_json(exclude={"title", "task"}), folder if any(each.file for each in spec.objects) else None
-    return _builds.get(
-        key, lambda: builder.build(spec, folder, progress, partial(disagreement.likeliest, progress=progress))
-    )
+    predict = partial(disagreement.likeliest, progress=progress)
+    return _builds.get(key, lambda: builder.build(spec, folder, progress, predict, masks.found_mask))
 
 
 def _offer_saving(draft: Draft, study: Study) -> None:
@@ -67,7 +75,7 @@ def _offer_saving(draft: Draft, study: Study) -> None:
 
     summary, naming, button = st.container(border=True).columns([4, 4, 3], vertical_alignment="bottom")
     factors = " × ".join(factor.name.replace("_", " ") for factor in study.factors) or "one condition"
-    summary.markdown(f"**{len(study.items)} items**  \n{plain(factors)}")
+    summary.markdown(f"**{len(study.items)} item{'s' * (len(study.items) > 1)}**  \n{plain(factors)}")
     name, change = page.save_as.get(draft.name, ""), partial(page.save_as.__setitem__, draft.name)
     usual = changes.name_for(draft.spec.title)
     bound.control(naming.text_input, "save-as", name, change, "Save as", on=draft.name, placeholder=usual)
@@ -77,7 +85,7 @@ def _offer_saving(draft: Draft, study: Study) -> None:
 
 def _review(spec: Spec, built: builder.Built) -> None:
     study = built.study
-    show_warnings([*built.warnings, *review.imbalance(study), *review.confounds(study)])
+    show_warnings([*built.warnings, *review.imbalance(study), *review.confounds(study, spec)])
     task.check(spec.task, study)
     with st.expander(plain(review.burden(spec.task, study))):
         show_table(review.cells(study), "conditions", width="content")
@@ -118,6 +126,8 @@ def _choose_items(draft: Draft, built: builder.Built) -> None:
     if models and len(study.choices):
         chances = forced_choice.table(study, study.responses, models).drop(columns=["answers", "people"])
         show_table(chances[chances["item"] == item].round(2), "choice-probabilities", width="content")
+    if models and study.answers:
+        show_table(answer_shares.table(study, study.responses, models).round(2), "answer-shares", width="content")
     show_table(table.reset_index(), "items")
 
 

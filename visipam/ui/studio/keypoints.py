@@ -92,6 +92,7 @@ def _rename(name: str, old: str, spec: Spec, new: str) -> None:
     if new != old and new in places:
         raise UserError(f"{name} already has a keypoint named {new!r}.")
     spec.named(name).set_places({new if each == old else each: place for each, place in places.items()})
+    spec.rename_place(name, old, new)
     for members in (members for levels in spec.keypoint_factors.values() for members in levels.values()):
         if old in members and new not in members:
             members.append(new)

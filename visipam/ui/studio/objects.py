@@ -1,4 +1,4 @@
-"""Step 1: add objects, describe them, and stand them up."""
+"""Step 1: add objects, describe them, stand them up, and compose scenes of them."""
 
 from functools import partial
 from typing import Any, get_args
@@ -6,16 +6,16 @@ from typing import Any, get_args
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from visipam.errors import UserError
 from visipam.stimuli import files, orientation
 from visipam.stimuli.objects import BUILT_IN
 from visipam.stimuli.shape import AXES, Shape
 from visipam.study import spec as specs
 from visipam.study.builder import drafts
 from visipam.study.spec import ObjectSpec, Spec
+from visipam.study.spec_items import SceneSpec
 from visipam.ui.session import address, session
-from visipam.ui.studio import alike, keypoints
-from visipam.ui.studio.draft import Draft
+from visipam.ui.studio import alike, keypoints, scenes
+from visipam.ui.studio.draft import Draft, levels_text, read_levels
 from visipam.ui.widgets import bound
 from visipam.ui.widgets.feedback import plain
 from visipam.ui.widgets.results import errors_here
@@ -29,6 +29,9 @@ def show(draft: Draft) -> None:
     if chosen is None:
         picture.info("Add shapes or pictures to begin. A study needs at least a source and a target.")
         return
+    if isinstance(chosen, SceneSpec):
+        _show_scene(draft, chosen, picture, details)
+        return
     with details:
         _describe(draft, chosen)
     with picture, errors_here():
@@ -36,8 +39,7 @@ def show(draft: Draft) -> None:
         keypoints.show_board(draft, chosen, stimulus)
         if isinstance(stimulus, Shape) and chosen.file:
             _orient(draft, chosen, stimulus)
-        go_on = partial(setattr, session().studio, "step", "Items")
-        bound.button("Next: choose the items", "next-step", go_on, icon=":material/arrow_forward:")
+        _offer_next()
         with details:
             keypoints.show_list(draft, chosen, stimulus)
             if isinstance(stimulus, Shape):
@@ -69,52 +71,75 @@ def _add_objects(draft: Draft) -> None:
         bound.uploader("Shapes or pictures", "objects", add_uploads, **options)
         label = "Or a built-in object"
         draft.control(st.selectbox, "built-in", None, add_built_in, label, BUILT_IN, placeholder="Choose one")
+        words = "Several of your objects in one picture, which you arrange."
+        draft.button("Or compose a scene", "add-scene", scenes.add_scene, help=words, disabled=not draft.spec.objects)
 
 
-def _pick_object(draft: Draft) -> ObjectSpec | None:
-    if not (objects := draft.spec.objects):
+def _pick_object(draft: Draft) -> ObjectSpec | SceneSpec | None:
+    spec, page = draft.spec, session().studio
+    if not (names := spec.names):
         return None
-    page, names = session().studio, [each.name for each in objects]
+    roles = ["" if spec.is_written else f" · {each.role}" for each in spec.objects]
+    captions = [plain(each.category + role) for each, role in zip(spec.objects, roles, strict=True)]
     name = bound.control(
         st.radio, "object", page.object, partial(setattr, page, "object"), "Objects", names, on=(draft.name, *names),
-        format_func=plain, captions=[plain(f"{each.category} · {each.role}") for each in objects],
+        format_func=plain, captions=captions + ["scene"] * len(spec.scenes),
     )  # fmt: skip
-    return draft.spec.named(name)
+    return spec.named(name) if names.index(name) < len(spec.objects) else spec.scene(name)
+
+
+def _show_scene(draft: Draft, chosen: SceneSpec, picture: Any, details: Any) -> None:
+    with details:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            _name(draft, chosen.name, st)
+            _offer_removing(draft, chosen.name, "Remove it, with the items that show it")
+        scenes.show_figures(draft, chosen)
+    with picture, errors_here():
+        scenes.show_board(draft, chosen)
+        _offer_next()
+
+
+def _offer_next() -> None:
+    go_on = partial(setattr, session().studio, "step", "Items")
+    bound.button("Next: choose the items", "next-step", go_on, icon=":material/arrow_forward:")
+
+
+def _name(draft: Draft, old: str, place: Any) -> None:
+    def rename(spec: Spec, name: str) -> None:
+        if name.strip() != old:
+            spec.rename(old, name := name.strip() and spec.unused_name(name))
+            page.object = name if name and page.object == old else page.object
+
+    page = session().studio
+    draft.control(place.text_input, "name", old, rename, "Name", on=old)
+
+
+def _offer_removing(draft: Draft, name: str, label: str) -> None:
+    with st.popover("Remove", type="tertiary", key=bound.key_for("removing", (draft.name, name))):
+        draft.button(label, "remove", partial(Spec.rename, old=name, new=None), name, icon=":material/delete:")
 
 
 def _describe(draft: Draft, chosen: ObjectSpec) -> None:
-    page, control = session().studio, partial(draft.control, on=chosen.name)
+    control = partial(draft.control, on=chosen.name)
 
-    def rename(spec: Spec, name: str) -> None:
-        if name.strip() != chosen.name:
-            spec.rename(chosen.name, name := name.strip() and spec.unused_name(name))
-            page.object = name if name and page.object == chosen.name else page.object
-
-    def set_field(name: str, spec: Spec, value: object) -> None:
-        setattr(spec.named(chosen.name), name, value)
-
-    def set_attributes(spec: Spec, text: str) -> None:
-        parts = [part.partition("=") for part in text.split(",") if part.strip()]
-        if not all(sign for _, sign, _ in parts):
-            raise UserError("Write attributes as name = level, with commas between: familiarity = novel, size = big.")
-        set_field("attributes", spec, {name: level for name, _, level in parts})
+    def set_field(name: str, spec: Spec, value: Any) -> None:
+        setattr(spec.named(chosen.name), name, read_levels(value) if name == "attributes" else value)
 
     name, category = st.columns(2)
-    control(name.text_input, "name", chosen.name, rename, "Name")
+    _name(draft, chosen.name, name)
     words = "Objects of one category make “same” pairs."
     control(category.text_input, "category", chosen.category, partial(set_field, "category"), "Category", help=words)
-    text = ", ".join(f"{name} = {level}" for name, level in chosen.attributes.items())
+    if draft.spec.is_written:
+        _offer_removing(draft, chosen.name, "Remove it, with its keypoints, its figures and the items that show it")
+        return
+    text, change = levels_text(chosen.attributes), partial(set_field, "attributes")
     words = "Anything else that you know of the object. The next step can make it a factor."
-    control(
-        st.text_input, "attributes", text, set_attributes, "Attributes", placeholder="familiarity = novel", help=words
-    )
+    control(st.text_input, "attributes", text, change, "Attributes", placeholder="familiarity = novel", help=words)
     with st.container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute"):
         roles, words = get_args(specs.Role), "A source carries the markers."
         change = partial(set_field, "role")
         control(st.segmented_control, "role", chosen.role, change, "Role", roles, required=True, help=words)
-        with st.popover("Remove", type="tertiary", key=bound.key_for("removing", (draft.name, chosen.name))):
-            remove = partial(Spec.rename, old=chosen.name, new=None)
-            draft.button("Remove it, with its keypoints", "remove", remove, chosen.name, icon=":material/delete:")
+        _offer_removing(draft, chosen.name, "Remove it, with its keypoints")
 
 
 def _orient(draft: Draft, chosen: ObjectSpec, shape: Shape) -> None:

@@ -3,8 +3,8 @@
 import io
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -22,11 +22,11 @@ from visipam.planning import power, preregistration
 from visipam.planning.answers import Answers
 from visipam.planning.effects import Effect
 from visipam.planning.recovery import RUNS, recovery
-from visipam.planning.simulate import Simulator
+from visipam.planning.simulate import Simulator, what_counts
 from visipam.plots.planning import planned_power_figure
 from visipam.plots.statistics import conditions_figure
 from visipam.progress import Progress
-from visipam.study import format, task
+from visipam.study import format, named_answers, task
 from visipam.study.study import Study
 from visipam.ui.session import address, session
 from visipam.ui.studio.saved import pick_saved
@@ -49,6 +49,13 @@ class _Setup:
     participants: int
     effect: Effect | None
 
+    @property
+    def settings(self) -> Settings:
+        """A study with named answers is analysed by them, unless an effect on something else is stated."""
+        if self.effect or not self.study.answers:
+            return self.effect.settings if self.effect else Settings()
+        return Settings(measure="answer").choosing("answer", named_answers.names_of(self.study.answers)[0])
+
     def answers(self, progress: Progress) -> Answers:
         return Answers.of(self.study, predict_study(self.study, self.model, progress))
 
@@ -69,8 +76,12 @@ class _Setup:
         work = session().studio.plan.asked.get(key := self._key(label, facts))
         return work and jobs.wait(key, label, work)
 
+    @cached_property
+    def _task_digest(self) -> str:
+        return cache.digest(what_counts(self.task, self.study))
+
     def _key(self, label: str, facts: tuple) -> str:
-        return cache.digest(label, self.study.digest, self.task.model_dump_json(), facts)
+        return cache.digest(label, self.study.digest, self._task_digest, facts)
 
 
 def show() -> None:
@@ -101,7 +112,17 @@ def _pick_effect(study: Study) -> Effect | None:
     words = "One level for a main effect, or a level of each of several factors for their interaction."
     if not (at := bound.bind(st.multiselect, plan, "at", "An effect at", levels, placeholder="None", help=words)):
         return None
-    change = bound.bind(st.radio, plan, "change", "It changes", ("spread", "location"), horizontal=True)
+    changes = ["answer", "spread", "location"] if study.answers else ["spread", "location"]
+    change = bound.bind(st.radio, plan, "change", "It changes", changes, horizontal=True)
+    if change == "answer":
+        answer = bound.bind(st.selectbox, plan, "answer", "The named answer", named_answers.names_of(study.answers))
+        there, elsewhere = (
+            bound.bind(column.number_input, plan, name, label, 1, 99, step=5) / 100
+            for column, name, label in zip(
+                st.columns(2), ("share", "baseline"), ("% there", "% elsewhere"), strict=True
+            )
+        )
+        return Effect.parse(at, answer=answer, share=there, baseline=elsewhere)
     if change == "spread":
         words = "Placements scatter so many times as far"
         return Effect.parse(at, spread=bound.bind(st.number_input, plan, "spread", words, 0.1, 10.0, step=0.05))
@@ -112,7 +133,7 @@ def _pick_effect(study: Study) -> Effect | None:
 def _rehearse(setup: _Setup) -> None:
     def work(progress: Progress) -> Analysis:
         simulator = Simulator(setup.answers(progress), setup.task, effect=setup.effect)
-        analysis = Analysis(simulator.run(setup.participants, seed))
+        analysis = Analysis(simulator.run(setup.participants, seed), setup.settings)
         progress(1, "Analysing the simulated responses")
         analysis.require_responses()
         _ = analysis.location
@@ -148,6 +169,7 @@ def _power(setup: _Setup) -> None:
     label = f"Check against {power.CHECKS} whole simulated studies each"
     checks = setup.on_request(label, facts, lambda bar: power.checked(plan(bar), needed, progress=bar))
     with figure:
+        st.markdown(f"**{plain(power.sentence(curves, effect))}**")
         show_figure(planned_power_figure(curves, power.WANTED, checks), "planned-power")
         show_table((needed if checks is None else checks).round(2), "participants-needed", simulated=True)
 
@@ -184,12 +206,12 @@ def _preregister(setup: _Setup) -> None:
     hypotheses = bound.bind(st.text_area, plan, "hypotheses", "Hypotheses")
     words = "A line each, such as “target_turn: linear”, or “style: shaded vs outline”."
     contrasts = bound.bind(st.text_area, plan, "contrasts", "Planned contrasts", height=68, help=words)
-    settings = Settings(contrasts=tuple(line.strip() for line in contrasts.splitlines() if line.strip()))
+    settings = replace(setup.settings, contrasts=tuple(line.strip() for line in contrasts.splitlines() if line.strip()))
     curves = setup.known("Work out the power", (setup.model, setup.effect))
     if curves is None:
         st.caption("Work out the power first, if the draft should state it.")
     stated = None if curves is None else (setup.model, setup.effect)
-    facts = setup.name, plan.rivals, setup.participants, hypotheses, contrasts, stated
+    facts = setup.name, plan.rivals, setup.participants, hypotheses, settings, stated, setup.task.model_dump_json()
     if files := setup.on_request("Draft it", facts, work):
         label = "Download the draft, its plan and the predictions"
         offer(label, "preregistration.zip", lambda: _zipped(files), type="secondary")

@@ -26,10 +26,10 @@ from visipam.plots.pin_labels import place_labels
 from visipam.stimuli.view import View
 from visipam.ui.internals import streamlit_state
 from visipam.ui.widgets import bound, direct
+from visipam.ui.widgets.edits import Edits
 from visipam.ui.widgets.media import serve
 
 _FIELD_ON_SHAPE, _FIELD_ON_PICTURE = 700, 300
-_THINGS_KEPT = 4
 _BOARD = 900, 560
 """The width and height, in screen pixels, for which labels are laid out. On a smaller board they shrink with it."""
 _JS, _CSS = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
@@ -68,12 +68,10 @@ class Controls:
 
 @dataclass
 class _Memory:
-    """A board's own state: the last edit acknowledged, whether the browser wants fields, and the fields so far."""
+    """A board's own state: whether the browser wants fields, and the fields so far."""
 
-    done: int = 0
     asked: bool = False
     fields: Memo[bytes] = field(default_factory=Memo)
-    handlers: dict[str, Callable[[Edit], None]] = field(default_factory=dict)
 
 
 def board(
@@ -90,36 +88,33 @@ def board(
     `on` names what is shown. An edit goes to the `on_edit` that came with what the user saw, however late it arrives.
     `foresee` gives the panels as a move will leave them, and changes nothing. They are shown ahead of the rerun.
     """
-    state, thing = streamlit_state(), bound.key_for(key, on)
+    state = streamlit_state()
     if f"{key}-memory" not in state:
         state[f"{key}-memory"] = _Memory()
     memory: _Memory = state[f"{key}-memory"]
-    memory.handlers.pop(thing, None)
-    memory.handlers = dict([*memory.handlers.items(), (thing, on_edit)][-_THINGS_KEPT:])
 
-    def receive() -> None:
-        # The browser repeats an edit until it is acknowledged, since Streamlit may merge reruns.
-        for edit in (bound.held(key) or {}).get("edits") or ():
-            if edit["number"] > memory.done:
-                memory.done, memory.asked = edit["number"], edit["action"] == "follow"
-                if not memory.asked and (handler := memory.handlers.get(edit["on"])):
-                    bound.action(handler)(_as_edit(edit))
+    def handle(edit: dict[str, Any]) -> None:
+        memory.asked = edit["action"] == "follow"
+        if not memory.asked:
+            bound.action(on_edit)(_as_edit(edit))
+
+    edits = Edits(key, on, handle)
 
     def foreseen(edit: dict[str, Any]) -> list[dict[str, Any]] | None:
-        in_turn = (edit["on"], edit["number"], edit["action"]) == (thing, drawn_after + 1, "move")
+        in_turn = (edit["on"], edit["number"], edit["action"]) == (edits.thing, drawn_after + 1, "move")
         coming = foresee(_as_edit(edit)) if foresee and in_turn else None
         return [_marks(panel, len(panels)) for panel in coming] if coming and len(coming) == len(panels) else None
 
     described = [
         _describe(panel, controls[n] if n < len(controls) else Controls(), memory, f"{key}.{n}")
         | _marks(panel, len(panels))
-        | {"on": thing}
+        | {"on": edits.thing}
         for n, panel in enumerate(panels)
     ]
-    memory.asked, drawn_after = False, memory.done
-    data = {"panels": described, "done": memory.done, "url": foresee and direct.offer(key, foreseen)}
+    memory.asked, drawn_after = False, edits.done
+    data = {"panels": described, "done": edits.done, "url": foresee and direct.offer(key, foreseen)}
     component = st.components.v2.component("visipam_markers", css=_CSS, js=_JS)
-    component(key=key, data=data, on_edits_change=receive)
+    component(key=key, data=data, on_edits_change=edits.receive)
 
 
 def _as_edit(sent: dict[str, Any]) -> Edit:
