@@ -141,6 +141,7 @@ def test_an_example_runs_through_to_a_report(saved, cli, tmp_path, name, people)
     measure = "--measure", "answer", "--answer", "relational"
     found = cli("stats", folder, "--responses", file, *measure, "--report", report, "--json").json
     assert found["anova"]["examples" if name != "triads" else "problem"]["p"] < 0.01
+    assert "logistic" in found["mixed_model_formula"].lower()
     assert all(words in report.read_text("utf-8") for words in ("on the relational answer", "simulated"))
 
 

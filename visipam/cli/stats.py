@@ -141,11 +141,16 @@ def command(
         if (chosen[section.name] if section.flag else section.printed(analysis, points))
     ]
     results = {section: list(section.blocks(analysis, points)) for section in asked}
+    for section in sections.available().values():
+        if section.name in analysis.measure.sections and section not in results:
+            results[section] = sections.in_full(section, analysis, points)
     wanted = {"report": report, "long": long, "wide": wide, "archive": archive, "key": key}
     if files := {kind: file for kind, file in wanted.items() if file}:
         from visipam.report.downloads import Downloads
 
-        _write(Downloads(analysis, models, notes or "", real_ids, tuple(each.name for each in asked)), responses, files)
+        _write(
+            Downloads(analysis, models, notes or "", real_ids, tuple(each.name for each in results)), responses, files
+        )
     if figures:
         _draw(analysis, models, figures, file_format)
     if save:

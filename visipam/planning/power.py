@@ -64,7 +64,7 @@ class Plan:
             factor = next(factor for factor in analysis.study.factors if factor.name == name)
             found = pd.Series({name: location.test(analysis.study, analysis.placements, factor, _PERMUTATIONS).p})
         else:
-            found = _spread_tests(analysis, holds_for)
+            found = _effect_tests(analysis, holds_for)
         return float(found.fillna(1).get(name, 1))
 
 
@@ -164,13 +164,12 @@ def checked(plan: Plan, rows: pd.DataFrame, runs: int = CHECKS, progress: Progre
     return rows.join(pd.DataFrame(found, rows.index, ["simulated", "low", "high", "false_alarms"]))
 
 
-def _spread_tests(analysis: Analysis, holds_for: str) -> pd.Series:
-    """An effect in the ANOVA counts only if the jackknife confirms it: one lapse adds to everyone's distance."""
+def _effect_tests(analysis: Analysis, holds_for: str) -> pd.Series:
     try:
-        table = analysis.effects if holds_for == THESE else crossed.table(analysis.random_effects)
+        table = analysis.anova.table if holds_for == THESE else crossed.table(analysis.random_effects)
     except UserError:  # the exclusions have left a condition with too few
         return pd.Series(dtype=float)
-    return table.set_index("effect").filter(["p", "p_jackknife"]).max(axis=1)
+    return table.set_index("effect")["p"]
 
 
 def _each_curve(table: pd.DataFrame) -> pd.api.typing.DataFrameGroupBy:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 import visipam
-from visipam.analysis import exclusions, location, measures, saved
+from visipam.analysis import exclusions, location, measures, methods, saved
 from visipam.analysis.settings import Settings
 from visipam.evaluation.predictions import StudyPredictions
 from visipam.io import tables
@@ -130,12 +130,8 @@ def _analysis(study: Study, study_name: str, settings: Settings) -> list[str]:
     def comparable(factor: Factor) -> bool:
         return not location.same_markers(study, factor).empty
 
-    said = [
-        f"An ANOVA of participants' means over all the factors, at α = .05, with Greenhouse and Geisser's correction. "
-        f"The measure is {measures.chosen(settings).words}."
-    ]
-    if settings.measure == "mean":
-        said[0] += " An effect counts only if the jackknife over participants confirms it."
+    measure = measures.chosen(settings)
+    said = [f"The measure is {_literal(measure.words)}. {methods.test_of(measure)} Each test is at α = .05."]
     if settings.contrasts:
         said.append(f"Planned contrasts: {_listed(settings.contrasts)}.")
     if located := [factor.name for factor in study.factors if comparable(factor)]:

@@ -48,6 +48,8 @@ class Measure:
     """Whether the markers of one trial may share one value."""
     of_some_markers: bool = False
     """Whether whole conditions may lack it. They are then no part of the design."""
+    sections: tuple[str, ...] = ()
+    """The sections that the command line gives with it, where they would otherwise have to be asked for."""
     option: Option | None = None
     lacking: Callable[[Study], str] = lambda study: ""
     """Why a study can't have this measure, if it can't. It is asked before there are responses, too."""

@@ -30,6 +30,7 @@ ANSWER = Measure(
     values=on_answer,
     binary=True,
     of_some_markers=True,
+    sections=("mixed",),
     option=Option(
         "answer",
         "The named answer that --measure answer counts, such as relational.",
