@@ -1,5 +1,6 @@
 """The Models page's chat tab, against a stand-in on loopback."""
 
+import shutil
 import threading
 
 from playwright.sync_api import expect
@@ -14,7 +15,8 @@ def fill(page, **fields):
         settled(page)
 
 
-def test_a_run_is_stopped_resumed_and_joins_the_comparison(arrive, lab, lab_folder):
+def test_a_run_is_stopped_resumed_and_joins_the_comparison(arrive, lab, lab_folder, home):
+    shutil.rmtree(home / "chat", ignore_errors=True)
     go_on, model = threading.Event(), "**mock** <b>"
 
     def answer(request):
@@ -36,6 +38,5 @@ def test_a_run_is_stopped_resumed_and_joins_the_comparison(arrive, lab, lab_fold
         menu(page, "Models")
         expect(page.get_by_text(f"replies by {model}, {len(lab.markers)} gave a place")).to_be_visible()
         assert len(mock.requests) == 8 + len(lab.markers)
-    settled(page).screenshot(path="/tmp/w/files-var/ui.png", full_page=True)
-    page.get_by_role("button", name="Add it to the comparison").click()
+    settled(page).get_by_role("button", name="Add it to the comparison").click()
     expect(settled(page).get_by_text(f"predictions.csv: {model} (uploaded)").first).to_be_visible()

@@ -124,6 +124,8 @@ class Run:
         found = coordinates.calibrate([each if isinstance(each, Pair) else None for each in said], self.questions.size)
         if not found.works:
             missed = f", with a median error of {found.error:.0f} px at best" * bool(np.isfinite(found.error))
+            if cut := sum(self._kept[self._key(*request)].get("finish_reason") == "length" for request in self.dots):
+                missed += f" ({cut} replies were cut off, so it may need a higher max_tokens)"
             raise UserError(
                 f"{self.settings.model} can't point: it gave a place for {found.readable} of {len(said)} plain dots"
                 f"{missed}, where pointing at the centre errs by {found.chance:.0f} px. Offer it numbered places "
@@ -142,7 +144,7 @@ class Run:
             record = self._kept[self._key(question, sample)]
             rows.append((question.item, question.marker, sample, outcome, x, y, record["reply"], record["date"]))
         table = pd.DataFrame(rows, columns=["item", "marker", "sample", "outcome", "x", "y", "reply", "date"])
-        return Results(self.study, self.settings.model, table, convention and convention.name, pointing)
+        return Results(self.study, self.settings.model, table, convention.name if convention else None, pointing)
 
     def _answer(self, question: Question, reply: str, convention: Convention | None) -> tuple[str, float, float]:
         """A place off the picture is no answer. One on it moves as a participant's would, as onto a contour."""

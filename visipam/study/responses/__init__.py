@@ -70,7 +70,7 @@ def with_table(study: Study, table: pd.DataFrame, name: str) -> Study:
     said = tables.flags(table["no_analogy"], name) if "no_analogy" in table else pd.Series(False, table.index)
     said = said.fillna(False).astype(bool)
     refuse(name, table[["x", "y"]].isna().any(axis=1) & ~said, "x or y is empty, and no_analogy is not true")
-    frames.check(study, table[~said], name, by="participant")
+    frames.check(study, table[~said & ~table["item"].isin(study.choices["item"])], name, by="participant")
     table = table.assign(no_analogy=said | study.at_home(table["x"], table["y"]))
     x0, y0, x1, y1 = study.home
     table = table.fillna({"x": (x0 + x1) / 2, "y": (y0 + y1) / 2})

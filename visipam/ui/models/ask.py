@@ -26,8 +26,9 @@ from visipam.ui.widgets.downloads import offer
 from visipam.ui.widgets.feedback import plain
 from visipam.ui.widgets.results import errors_here
 
-_FOUND, _PLACES = "Coordinates, counted as it does at dots", "Numbered places, if it can't point"
+_FOUND, _PLACES = "Its own coordinates", "Numbered places"
 _ENDPOINT = f"Any OpenAI-compatible address. The key is read from {KEY_VARIABLE}, where the app was started."
+_HOW = "How it counts is found from plain dots, unless you name it. Numbered places are for a model that can't point."
 _PROMPT = "{instructions} are the participants'. {pictures} and {question} say what is shown, and how to answer."
 
 
@@ -39,6 +40,7 @@ class _Sending:
 
 def show(study: Study) -> None:
     choices = session().models.chat
+    results = st.container()
     form, example = st.columns(2, gap="large")
     if isinstance(sending := choices.sending.get(study.digest), _Sending):
         with form, errors_here():
@@ -48,26 +50,29 @@ def show(study: Study) -> None:
             asked = _ask(study, choices)
             with example:
                 _show_example(asked)
-    with errors_here():
+    with results, errors_here():
         _show_runs(study, choices)
 
 
 def _folder(study: Study, model: str) -> Path:
-    name = re.sub(r"[^a-z0-9]+", "-", model.lower())[:40]
+    name = re.sub(r"[^a-z0-9]+", "-", model.lower())[:40].strip("-")
     return paths.data_dir() / "chat" / study.digest[:12] / f"{name}-{cache.digest(model)[:6]}"
 
 
 def _ask(study: Study, choices: ChatChoices) -> questions.Question:
     """The form, and the button that sends. Returns the first question."""
-    hints = {"placeholder": "http://localhost:8000/v1", "help": _ENDPOINT}
-    address = bound.bind(st.text_input, choices, "endpoint", "Endpoint", **hints).strip()
+    address = bound.bind(
+        st.text_input, choices, "endpoint", "Endpoint", placeholder="http://localhost:8000/v1", help=_ENDPOINT
+    ).strip()
     model = bound.bind(st.text_input, choices, "chat_model", "Model", help="The endpoint's name for it.").strip()
     left, right = st.columns(2)
     samples = bound.bind(left.number_input, choices, "samples", "Samples of each marker", 1, run.MOST_SAMPLES)
     heat = bound.bind(
         right.number_input, choices, "temperature", "Temperature", 0.0, 2.0, step=0.1, placeholder="Its own"
     )
-    how = bound.bind(left.selectbox, choices, "answering", "It answers with", [_FOUND, _PLACES, *coordinates.NAMES])
+    how = bound.bind(
+        left.selectbox, choices, "answering", "It answers with", [_FOUND, _PLACES, *coordinates.NAMES], help=_HOW
+    )
     places = how == _PLACES and bound.bind(right.number_input, choices, "places", "Places", 2, questions.MOST_PLACES)
     folder = _folder(study, model)
     prompt = bound.bind(
@@ -156,5 +161,6 @@ def _show_runs(study: Study, choices: ChatChoices) -> None:
         offer("Predictions", run.PREDICTIONS, functools.partial(tables.to_csv, results.predictions))
         offer("Samples as participants", run.RESPONSES, functools.partial(tables.to_csv, results.responses))
         offer("Raw replies", run.REPLIES, (folder / run.REPLIES).read_bytes)
-    show_table(results.table, "chat-replies", height=300)
+    show_table(results.table, "chat-replies", height=220)
     st.caption(plain(f"They are kept in {folder}"))
+    st.divider()
