@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -13,10 +14,15 @@ from hypothesis import strategies as st
 from support.tasks import for_learning, recording, take_part, trial
 
 from visipam import UserError, open_study
+from visipam.analysis import pseudonyms
+from visipam.analysis.results import Analysis
 from visipam.collect.experiment import Agreement, Experiment
 from visipam.collect.links import Arrival
 from visipam.collect.replies import Closing, TrialReply
 from visipam.io import documents, tables
+from visipam.planning.answers import Answers
+from visipam.planning.effects import Effect
+from visipam.planning.simulate import Simulator
 from visipam.study import archive, builder, format, phases, task
 from visipam.study.responses import with_responses
 from visipam.study.responses.store import TurnedAway
@@ -201,6 +207,20 @@ def test_phases_keep_their_order_and_each_block_has_every_condition(small, seed,
     assert places == sorted(places) and sorted(step.item for step in steps if step.item in catch) == catch
     counts = Counter((step.phase, step.block, cells[step.item]) for step in steps if step.item in cells)
     assert list(counts.values()) == [1] * 16
+
+
+def test_a_change_between_phases_is_found_and_a_public_copy_is_analysed_alike(small, tmp_path):
+    training = {"name": "training", "analysed": False, "sound": recording(tmp_path, "a")}
+    its_task = task_of(training, {"name": "pre"}, {"name": "post"}, completion_code="SECRET")
+    study, random = open_study(serve(small, its_task, tmp_path).folder), np.random.default_rng(0)
+    answers = Answers(study, random.normal((200, 150), 5, (len(study.markers), 400, 2)))
+    analysis = Analysis(Simulator(answers, its_task, effect=Effect({"phase": "post"}, spread=2)).run(16))
+    assert set(analysis.responses["trial_phase"]) == {"pre", "post"}
+    assert analysis.anova.table.set_index("effect").at["phase", "p"] < 0.001
+
+    format.write(pseudonyms.applied(analysis)[0].study, tmp_path / "public")
+    pd.testing.assert_frame_equal(Analysis(open_study(tmp_path / "public")).anova.table, analysis.anova.table)
+    assert "SECRET" not in (tmp_path / "public" / task.FILE).read_text()
 
 
 def test_a_zip_takes_the_tasks_recordings_along(small, tmp_path):

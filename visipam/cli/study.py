@@ -145,7 +145,7 @@ def disagree(
         if keep:
             chosen = selection.subset(study, disagreement.most_disputed(study, distances, keep))
             folder = changes.own_folder(name or f"{Path(study_name).resolve().name}-disputed")
-            builder.save(chosen, task.read(study.folder), folder, progress)
+            builder.save(chosen, task.read(study.folder), folder, progress, files=study.folder)
     if keep:
         return _report_study(json, chosen, folder, review.imbalance(chosen))
     table = study.items.join(distances).sort_values("disagreement", ascending=False).reset_index()

@@ -236,6 +236,8 @@ def write(study: Study, folder: Path, progress: Progress = silent, *, responses:
     design = documents.checked(manifest.Manifest, fields, "The study")
     if answered:
         tables.write_csv(tidy_responses(study), folder / RESPONSES)
+    if answered and study.folder and (study.analysed_phases or study.trial_factors):
+        documents.write(task.read(study.folder).outline(), folder / task.FILE)  # they are analysed by it
     documents.write(design, folder / MANIFEST)
 
 

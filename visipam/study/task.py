@@ -161,6 +161,11 @@ class Task(documents.Record):
         """The pictures and sounds that it names."""
         return list(dict.fromkeys([*self.sounds.values(), *(name for phase in self.phases for name in phase.files)]))
 
+    def outline(self) -> "Task":
+        """What decides the analysis, without any text, file, code or link. It is safe to publish."""
+        bare = [each.model_copy(update={"instructions": [], "prompt": None, "sound": None}) for each in self.phases]
+        return Task(phases=bare, lists=self.lists, blocks=self.blocks, by_block=self.by_block)
+
     def session(self, number: int) -> LaterSession:
         """Any session's settings, the first's too."""
         own = dict(enumerate(self.later_sessions, 2)).get(number, LaterSession())
