@@ -18,7 +18,7 @@ BLUR = 6 / paper.FRAME[0]
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class SplitDraws:
     """Each marker's draws with the `usual` (K,) number of them first, and the (K, 2, 2) centres of both readings."""
 
     draws: np.ndarray
@@ -55,7 +55,7 @@ class Answers:
         return {str(item): np.asarray(rows) for item, rows in self.study.markers.groupby("item").indices.items()}
 
     @cached_property
-    def readings(self) -> Readings:
+    def readings(self) -> SplitDraws:
         """Draws with two modes are split as people's placements are. The usual reading is the more literal one."""
         draws, usual = self.draws.copy(), np.full(len(self.draws), self.draws.shape[1])
         centres = draws.mean(1, keepdims=True).repeat(2, axis=1)
@@ -65,7 +65,7 @@ class Answers:
                 centres[row] = found[np.linalg.norm(self.study.upright(item, found) - (x, y), axis=1).argsort()]
                 reading = np.linalg.norm(draws[row, :, None] - centres[row], axis=-1).argmin(1)
                 draws[row], usual[row] = draws[row, reading.argsort(kind="stable")], (reading == 0).sum()
-        return Readings(draws, usual, centres)
+        return SplitDraws(draws, usual, centres)
 
     def as_allowed(self) -> "Answers":
         draws = self.draws.copy()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from visipam.stimuli.picture import Picture
+from visipam.stimuli.picture import Picture, resampled
 
 _SAME_COLOUR, _SAMPLES_A_SIDE = 6, 500
 _LEAST_SLANT = np.sin(np.radians(1.5))
@@ -70,6 +70,5 @@ def _slant(places: np.ndarray) -> np.ndarray:
 
 
 def _moved(grid: np.ndarray, size: np.ndarray, origin: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    affine = np.column_stack([axes.T, origin]).ravel().tolist()
     method = Image.Resampling.BILINEAR if grid.ndim == 3 else Image.Resampling.NEAREST
-    return np.asarray(Image.fromarray(grid).transform(tuple(size.tolist()), Image.Transform.AFFINE, affine, method))
+    return resampled(Image.fromarray(grid), tuple(size.tolist()), origin, axes, method)

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from visipam import cache
 from visipam.errors import UserError
@@ -37,3 +39,16 @@ class Picture:
     @cached_property
     def digest(self) -> str:
         return cache.digest(self.pixels) if self.mask is None else cache.digest(self.pixels, self.mask)
+
+
+def resampled(
+    image: Image.Image,
+    size: tuple[int, int],
+    origin: np.ndarray,
+    axes: np.ndarray,
+    method: Image.Resampling,
+    fill: Any = 0,
+) -> np.ndarray:
+    """Of that width and height. Its pixel (x, y) shows the image's `origin + (x, y) @ axes`, or else `fill`."""
+    affine = np.column_stack([axes.T, origin]).ravel().tolist()
+    return np.asarray(image.transform(size, Image.Transform.AFFINE, affine, method, fillcolor=fill))

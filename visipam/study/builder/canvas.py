@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from visipam.stimuli.picture import Picture
+from visipam.stimuli.picture import Picture, resampled
 from visipam.stimuli.styles import GROUND
 from visipam.study.pose import Pose
 
@@ -64,13 +64,8 @@ def posed(canvas: Picture, pose: Pose) -> Picture:
     if not pose.mirror and pose.roll == 0:
         return canvas
     origin = pose.undo(np.zeros((1, 2)), canvas.size)[0]
-    affine = np.column_stack([pose.matrix.T, origin]).ravel().tolist()
-
-    def move(image: Image.Image, ground: Ground) -> np.ndarray:
-        bicubic = Image.Resampling.BICUBIC
-        return np.asarray(image.transform(canvas.size, Image.Transform.AFFINE, affine, bicubic, fillcolor=ground))
-
-    return _carried(canvas, move)
+    bicubic = Image.Resampling.BICUBIC
+    return _carried(canvas, lambda image, ground: resampled(image, canvas.size, origin, pose.matrix, bicubic, ground))
 
 
 def _carried(picture: Picture, move: Callable[[Image.Image, Ground], np.ndarray]) -> Picture:
