@@ -75,7 +75,7 @@ def test_an_items_placements_are_drawn_in_its_pictures_pixels_and_split_by_group
     groups = {name: "few" if name in first[:3] else "most" for name in first}
     _, few, most = item_sheet(demo, item, groups=groups, layers=["placements", "heatmap"]).rows[0]
     assert (few.title, len(few.pins), len(most.pins)) == ("few: 3 placed", 3, len(first) - 3)
-    assert not {few.pins[0].look.fill, most.pins[0].look.fill} & set(SERIES), "those are the models' colours"
+    assert not {few.pins[0].style.fill, most.pins[0].style.fill} & set(SERIES), "those are the models' colours"
 
 
 def test_an_item_shows_the_places_or_the_line_that_an_answer_must_keep_to(demo):
@@ -83,7 +83,7 @@ def test_an_item_shows_the_places_or_the_line_that_an_answer_must_keep_to(demo):
     choice = Choice(options=[{"name": "A", "x": 100, "y": 150}, {"name": "B", "x": 200, "y": 150}])
     study = replace(demo, response_types={first: choice, second: Contour(line=[(0, 0), (400, 0), (400, 300)])})
     offered = [pin for pin in item_sheet(study, first).rows[0][1].pins if pin.kind == "choice"]
-    assert [(pin.look.text, pin.x, pin.y) for pin in offered] == [("A", 200, 300), ("B", 400, 300)]
+    assert [(pin.style.text, pin.x, pin.y) for pin in offered] == [("A", 200, 300), ("B", 400, 300)]
     dots = np.array([(pin.x, pin.y) for pin in item_overview(study, second).panels[1].pins if pin.kind == "contour"])
     assert_allclose(dots.max(0), (800, 600), atol=12)
 

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from unittest.mock import Mock
 from urllib.parse import urlencode
 
 import numpy as np
@@ -10,12 +11,15 @@ import pandas as pd
 from numpy.testing import assert_allclose
 from PIL import Image
 from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
 from support.app import settled
 from support.board import Board
 
 import visipam
 from visipam.report import surface_scene
 from visipam.stimuli.objects import built_in
+from visipam.study import spec
+from visipam.study.builder import drafts
 from visipam.ui.session.map import MapPage, Marks
 
 QUICK = "why=Coordinates&model=bounding-box&picture-model=same-pixel"
@@ -155,3 +159,28 @@ def test_a_models_whole_name_is_the_first_option_which_enter_would_take(arrive):
 def test_readings_that_the_same_words_describe_are_told_apart():
     titles = ["best reading", "turned 90°", "back to front", "turned 90°"]
     assert surface_scene.distinct(titles) == ["best reading", "turned 90° (A)", "back to front", "turned 90° (B)"]
+
+
+def test_a_click_while_the_studio_is_finding_a_mask_corrects_it_and_adds_no_keypoint(own_home, monkeypatch):
+    def script():
+        import numpy as np
+
+        from visipam.study.builder import drafts
+        from visipam.ui.session import session
+        from visipam.ui.studio import keypoints
+        from visipam.ui.studio.draft import pick_draft
+
+        session().studio.draft, session().studio.click = "draft-1", "picks another object"
+        chosen = (draft := pick_draft()).spec.objects[0]
+        keypoints.show_board(draft, chosen, chosen.load(drafts.folder("draft-1")))
+        keypoints.markers.board.call_args.args[2](keypoints.markers.Edit(0, "add", -1, np.array([50.0, 50.0])))
+
+    cat = spec.ObjectSpec(name="cat", category="animal", file="cat.png", keypoints={"top": (40, 30)})
+    drafts.folder("draft-1").mkdir(parents=True)
+    (drafts.folder("draft-1") / "cat.png").write_bytes(png((200, 30, 30)))
+    (drafts.folder("draft-1") / "spec.json").write_text(spec.Spec(title="Mine", objects=[cat]).model_dump_json())
+    monkeypatch.setattr("visipam.ui.widgets.jobs.ready", lambda *_, **__: None)
+    monkeypatch.setattr("visipam.ui.widgets.markers.board", Mock())
+    assert not AppTest.from_function(script, default_timeout=120).run().exception
+    after = drafts.read("draft-1").objects[0]
+    assert after.mask and after.keypoints == cat.keypoints

@@ -49,7 +49,7 @@ _MASK_COLORS = np.array([(20, 25, 48, 105), (0, 0, 0, 0), (255, 255, 255, 230)],
 _jpegs: WeakKeyDictionary[Picture, dict[int, bytes]] = WeakKeyDictionary()
 
 
-class Look(NamedTuple):
+class PinStyle(NamedTuple):
     """How a pin is drawn. `shape` is one of `glyphs.CORNERS`, and lengths are in screen pixels."""
 
     shape: str
@@ -75,8 +75,8 @@ class Look(NamedTuple):
 class Pin:
     """A mark at a pixel, in the colour and shape of marker number `index` (from 0); for a `model`, of that model.
 
-    A `marker` and a visitor's `guess` can be dragged. A `faint` pin is hidden behind the object, or is in doubt.
-    `label` is written beside it, `hint` shows under the pointer, and `legend` names its look under the figure.
+    A `marker` and a visitor's `guess` can be dragged. A `faint` pin is hidden behind the object, or is uncertain.
+    `label` is written beside it, `hint` shows under the pointer, and `legend` names its style under the figure.
     """
 
     x: float
@@ -99,29 +99,31 @@ class Pin:
     """Where labels are crowded, those with more of it are placed first."""
 
     @property
-    def look(self) -> Look:
+    def style(self) -> PinStyle:
         glyph = marker_glyph(self.index)
         color, number = self.color or glyph.color, str(self.index + 1)
         match self.kind:
             case "person":
-                return Look(glyph.shape, 3.2, color, "white", 0.9)
+                return PinStyle(glyph.shape, 3.2, color, "white", 0.9)
             case "mode":
-                return Look(glyph.shape, 5.5, "none", color, 1.8)
+                return PinStyle(glyph.shape, 5.5, "none", color, 1.8)
             case "mean":
-                return Look("cross", 7, "white", INK, 1.3)
+                return PinStyle("cross", 7, "white", INK, 1.3)
             case "cluster":
-                return Look("circle", 13, "none", "#06b6d4", 2.5)
+                return PinStyle("circle", 13, "none", "#06b6d4", 2.5)
             case "choice":
-                return Look("circle", 9, "#ffffffaa", INK, 1.5, text=self.letter, text_color=INK)
+                return PinStyle("circle", 9, "#ffffffaa", INK, 1.5, text=self.letter, text_color=INK)
             case "contour":
-                return Look("circle", 1, INK, INK, 0.4)
+                return PinStyle("circle", 1, INK, INK, 0.4)
             case "model":
-                return Look(STARS[self.index % len(STARS)], 12, SERIES[self.index % len(SERIES)], "white", 1.3)
+                return PinStyle(STARS[self.index % len(STARS)], 12, SERIES[self.index % len(SERIES)], "white", 1.3)
         if self.hollow:
-            return Look(glyph.shape, 13, "none", ACCENT if self.kind == "guess" else INK, 2, self.faint)
+            return PinStyle(glyph.shape, 13, "none", ACCENT if self.kind == "guess" else INK, 2, self.faint)
         if self.faint or self.kind == "guess":
-            return Look(glyph.shape, 11, "#ffffffaa" if self.faint else "white", color, 2.4, self.faint, number, color)
-        return Look(glyph.shape, 11, color, "white", 2.2, text=number)
+            return PinStyle(
+                glyph.shape, 11, "#ffffffaa" if self.faint else "white", color, 2.4, self.faint, number, color
+            )
+        return PinStyle(glyph.shape, 11, color, "white", 2.2, text=number)
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,8 +182,8 @@ class Sheet:
         return [panel for row in self.rows for panel in row]
 
     @property
-    def legend(self) -> dict[str, Look]:
-        return {pin.legend: pin.look for panel in self.panels for pin in panel.pins if pin.legend}
+    def legend(self) -> dict[str, PinStyle]:
+        return {pin.legend: pin.style for panel in self.panels for pin in panel.pins if pin.legend}
 
 
 def pins_at(view: View, markers: Markers, kind: Kind = "marker", labels: Sequence[str] = ()) -> list[Pin]:

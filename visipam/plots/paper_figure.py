@@ -20,7 +20,7 @@ from PIL import Image
 
 from visipam.errors import UserError
 from visipam.plots.glyphs import CORNERS
-from visipam.plots.panels import HEAT_COLORS, HEAT_TICKS, Look, Panel, Pin, Sheet
+from visipam.plots.panels import HEAT_COLORS, HEAT_TICKS, Panel, Pin, PinStyle, Sheet
 from visipam.plots.pin_labels import FONT_SIZE, place_labels
 from visipam.plots.style import INK, MUTED, SIMULATED
 
@@ -33,7 +33,7 @@ _POINTS = 0.42
 _GAP, _LINE, _LETTERS = 0.06, 0.135, 17
 """Inches between panels and to a line of text, and letters to an inch."""
 _KEY = {
-    "faint": "Dashed: hidden or in doubt.",
+    "faint": "Dashed: hidden or uncertain.",
     "mode": "Shading: the model's density, with its modes in outline.",
     "guess": "White: the visitor's answer.",
     "hollow": "Dark outline: the model's answer. Blue: any answer of the visitor's.",
@@ -129,18 +129,18 @@ def _draw(axes: Any, panel: Panel, title: str, inches: float) -> None:
     for shade in panel.shades:
         x0, y0, x1, y1 = shade.box
         axes.imshow(shade.rgba, extent=(x0, x1, y1, y0), interpolation="bilinear")
-    for look, run in itertools.groupby(panel.pins, lambda pin: pin.look):
+    for style, run in itertools.groupby(panel.pins, lambda pin: pin.style):
         places = np.clip([(pin.x, pin.y) for pin in run], 0, (width, height))
-        dashes = "--" if look.dashed else "-"
-        marker, size = _marker(look)
-        paint = {"facecolors": look.fill, "edgecolors": look.stroke, "linewidths": _POINTS * look.stroke_width}
-        casing = {"facecolors": "none", "edgecolors": look.casing, "linewidths": _POINTS * look.casing_width}
+        dashes = "--" if style.dashed else "-"
+        marker, size = _marker(style)
+        paint = {"facecolors": style.fill, "edgecolors": style.stroke, "linewidths": _POINTS * style.stroke_width}
+        casing = {"facecolors": "none", "edgecolors": style.casing, "linewidths": _POINTS * style.casing_width}
         for layer in (casing, paint | {"linestyles": dashes}):
             axes.scatter(*places.T, size**2, marker=marker, zorder=3, clip_on=False, **layer)
         for place in places:
-            if look.text:
+            if style.text:
                 middle = {"ha": "center", "va": "center_baseline"}
-                axes.text(*place, look.text, size=5.5, weight="bold", color=look.text_color, zorder=4, **middle)
+                axes.text(*place, style.text, size=5.5, weight="bold", color=style.text_color, zorder=4, **middle)
     for number, label in place_labels(panel, 72 * inches / _POINTS).items():
         line = [panel.pins[number].x, label.x], [panel.pins[number].y, label.y]
         axes.plot(*line, color=INK, lw=_POINTS, path_effects=[withStroke(linewidth=3 * _POINTS, foreground="white")])
@@ -151,19 +151,19 @@ def _draw(axes: Any, panel: Panel, title: str, inches: float) -> None:
     axes.set(xlim=(0, width), ylim=(height, 0))
 
 
-def _marker(look: Look) -> tuple[MarkerStyle, float]:
+def _marker(style: PinStyle) -> tuple[MarkerStyle, float]:
     """With its width in points. Matplotlib scales an outline to fit a square, and its y points up."""
-    corners = CORNERS[look.shape] * (1, -1)
-    return MarkerStyle(Path([*corners, corners[0]], closed=True)), 2 * _POINTS * look.radius * np.abs(corners).max()
+    corners = CORNERS[style.shape] * (1, -1)
+    return MarkerStyle(Path([*corners, corners[0]], closed=True)), 2 * _POINTS * style.radius * np.abs(corners).max()
 
 
-def _legend(axes: Any, looks: dict[str, Look], columns: int) -> None:
+def _legend(axes: Any, styles: dict[str, PinStyle], columns: int) -> None:
     handles = []
-    for look in looks.values():
-        marker, size = _marker(look)
-        paint: dict[str, Any] = {"mfc": look.fill, "mec": look.stroke, "mew": _POINTS * look.stroke_width}
+    for style in styles.values():
+        marker, size = _marker(style)
+        paint: dict[str, Any] = {"mfc": style.fill, "mec": style.stroke, "mew": _POINTS * style.stroke_width}
         handles.append(Line2D([], [], linestyle="none", marker=marker, markersize=size, **paint))
-    axes.legend(handles, list(looks), loc="center left", ncols=columns, frameon=False, fontsize=6.5, borderaxespad=0)
+    axes.legend(handles, list(styles), loc="center left", ncols=columns, frameon=False, fontsize=6.5, borderaxespad=0)
 
 
 def _colour_bar(axes: Any) -> None:

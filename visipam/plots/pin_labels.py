@@ -45,7 +45,7 @@ def place_labels(panel: Panel, shown_width: float) -> dict[int, Label]:
     scale = shown_width / panel.picture.size[0]
     frame, labels = np.multiply(panel.picture.size, scale), {}
     places = np.clip(scale * np.array([(pin.x, pin.y) for pin in panel.pins]), 0, frame)
-    radii = np.array([[pin.look.radius] for pin in panel.pins])
+    radii = np.array([[pin.style.radius] for pin in panel.pins])
     taken = np.hstack([places - radii, places + radii])[radii[:, 0] >= _LARGE]
     for number in labelled:
         text = panel.pins[number].label

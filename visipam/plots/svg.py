@@ -10,7 +10,7 @@ from html import escape
 import numpy as np
 
 from visipam.plots.glyphs import CORNERS
-from visipam.plots.panels import HEAT_COLORS, HEAT_TICKS, Look, Panel, Sheet, data_url, jpeg, png_url
+from visipam.plots.panels import HEAT_COLORS, HEAT_TICKS, Panel, PinStyle, Sheet, data_url, jpeg, png_url
 from visipam.plots.pin_labels import FONT_SIZE, place_labels, text_width
 from visipam.plots.style import INK, MUTED, SIMULATED
 from visipam.stimuli.picture import Picture
@@ -52,13 +52,13 @@ def _wrapped(text: str, room: float) -> list[str]:
 
 
 class _Page:
-    """What has been drawn so far. A picture or a look is defined once, however often it is used."""
+    """What has been drawn so far. A picture or a style is defined once, however often it is used."""
 
     def __init__(self, width: int, room: float) -> None:
         self.width, self.room = width, room
         self.parts: list[str] = []
         self.pictures: dict[Picture, str] = {}
-        self.looks: dict[Look, str] = {}
+        self.styles: dict[PinStyle, str] = {}
 
     def panel(self, panel: Panel, left: float, top: float) -> float:
         """Returns its height."""
@@ -76,30 +76,30 @@ class _Page:
             (x, y), end, level = places[number], left + scale * label.x, top + scale * label.y
             for paint in ('stroke="white" stroke-width="3"', f'stroke="{INK}"'):
                 self.parts.append(f'<path d="M{x:.1f},{y:.1f} {end:.1f},{level:.1f}" {paint}/>')
-            style = (
+            attributes = (
                 f'font-size="{FONT_SIZE}" stroke="white" stroke-width="4" stroke-linejoin="round" paint-order="stroke"'
             )
             anchor, gap = ("start", 3) if label.rightward else ("end", -3)
-            self.text(end + gap, level + 4, label.text, f'{style} text-anchor="{anchor}"')
+            self.text(end + gap, level + 4, label.text, f'{attributes} text-anchor="{anchor}"')
         for pin, (x, y) in zip(panel.pins, places, strict=True):
-            self.mark(pin.look, x, y, pin.hint or pin.label)
+            self.mark(pin.style, x, y, pin.hint or pin.label)
         return scale * size[1]
 
-    def mark(self, look: Look, x: float, y: float, hint: str = "") -> None:
-        key = self.looks.setdefault(look, f"look{len(self.looks)}")
+    def mark(self, style: PinStyle, x: float, y: float, hint: str = "") -> None:
+        key = self.styles.setdefault(style, f"style{len(self.styles)}")
         self.parts.append(f'<use href="#{key}" x="{x:.1f}" y="{y:.1f}"><title>{escape(hint)}</title></use>')
 
-    def text(self, x: float, y: float, words: str, style: str = "") -> None:
+    def text(self, x: float, y: float, words: str, attributes: str = "") -> None:
         if words:
-            self.parts.append(f'<text x="{x:.1f}" y="{y:.1f}" {style}>{escape(words)}</text>')
+            self.parts.append(f'<text x="{x:.1f}" y="{y:.1f}" {attributes}>{escape(words)}</text>')
 
-    def legend(self, looks: dict[str, Look], top: float) -> float:
+    def legend(self, styles: dict[str, PinStyle], top: float) -> float:
         """Returns its bottom."""
         x, y = 0.0, top + _LINE / 2
-        for name, look in looks.items():
+        for name, style in styles.items():
             length = 50 + _LETTER * len(name)
             x, y = (0.0, y + _LINE + 4) if x and x + length > self.width else (x, y)
-            self.mark(look, x + 15, y)
+            self.mark(style, x + 15, y)
             self.text(x + 33, y + 5, name)
             x += length
         return y + _LINE
@@ -111,7 +111,7 @@ class _Page:
         self.text(_BAR + 20, top + 12, words, 'font-size="14"')
 
     def definitions(self) -> str:
-        defined = [f'<g id="{key}">{_glyph(look)}</g>' for look, key in self.looks.items()]
+        defined = [f'<g id="{key}">{_glyph(style)}</g>' for style, key in self.styles.items()]
         for picture, key in self.pictures.items():
             url = data_url(jpeg(picture, round(_SHARPNESS * self.room)), "image/jpeg")
             size = np.multiply(picture.size, self.room / max(picture.size))
@@ -119,15 +119,15 @@ class _Page:
         return "".join(defined)
 
 
-def _glyph(look: Look) -> str:
-    corners = " ".join(f"{x:.1f},{y:.1f}" for x, y in (look.radius * CORNERS[look.shape]).tolist())
-    dashes = "4 3" if look.dashed else "none"
-    paint = f'fill="{escape(look.fill)}" stroke="{escape(look.stroke)}" stroke-width="{look.stroke_width}"'
-    number = f'fill="{escape(look.text_color)}" font-size="12" font-weight="700" text-anchor="middle"'
-    casing = f'fill="none" stroke="{look.casing}" stroke-width="{look.casing_width:.2f}"'
+def _glyph(style: PinStyle) -> str:
+    corners = " ".join(f"{x:.1f},{y:.1f}" for x, y in (style.radius * CORNERS[style.shape]).tolist())
+    dashes = "4 3" if style.dashed else "none"
+    paint = f'fill="{escape(style.fill)}" stroke="{escape(style.stroke)}" stroke-width="{style.stroke_width}"'
+    number = f'fill="{escape(style.text_color)}" font-size="12" font-weight="700" text-anchor="middle"'
+    casing = f'fill="none" stroke="{style.casing}" stroke-width="{style.casing_width:.2f}"'
     layers = casing, f'{paint} stroke-dasharray="{dashes}"'
     shape = "".join(f'<polygon points="{corners}" {each} stroke-linejoin="round"/>' for each in layers)
-    return f'{shape}<text y="4.2" {number}>{escape(look.text)}</text>' if look.text else shape
+    return f'{shape}<text y="4.2" {number}>{escape(style.text)}</text>' if style.text else shape
 
 
 def _image(url: str, place: Sequence[float]) -> str:

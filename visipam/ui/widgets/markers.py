@@ -186,6 +186,6 @@ def _plain(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _pin(pin: Pin) -> dict[str, Any]:
-    look = pin.look
-    drawing = {"outline": outline(look.shape), "casing": look.casing, "casing_width": look.casing_width}
-    return vars(pin) | look._asdict() | drawing
+    style = pin.style
+    drawing = {"outline": outline(style.shape), "casing": style.casing, "casing_width": style.casing_width}
+    return vars(pin) | style._asdict() | drawing

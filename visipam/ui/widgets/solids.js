@@ -138,7 +138,7 @@ class Painter {
   }
 }
 
-/** `arrays` are those of one of a `Scene`'s solids. `look` places it: `box` on the canvas, `pose`, `camera` and `zoom`. */
+/** `arrays` are those of one of a `Scene`'s solids. `viewport` places it: `box` on the canvas, `pose`, `camera` and `zoom`. */
 class Solid {
   constructor(painter, arrays, reach) {
     Object.assign(this, { painter, arrays, reach, buffers: {} });
@@ -163,13 +163,13 @@ class Solid {
 
   /** Screen pixels to a diameter, at a distance of 1. */
   get focal() {
-    return 0.9 * DISTANCE * this.look.zoom * Math.min(this.look.box.width, this.look.box.height);
+    return 0.9 * DISTANCE * this.viewport.zoom * Math.min(this.viewport.box.width, this.viewport.box.height);
   }
 
   /** Its colours are `progress` of the way from those of reading `before` to those of `after`. */
   draw([width, height], { before, after, progress, spot, focus }) {
     const { painter, buffers, arrays } = this;
-    const [gl, { box, pose, camera }] = [painter.gl, this.look];
+    const [gl, { box, pose, camera }] = [painter.gl, this.viewport];
     const lens = [(2 * this.focal) / width, (2 * this.focal) / height, (2 * box.x) / width - 1, 1 - (2 * box.y) / height];
     let ground = 0;
     for (let at = 0; at < arrays.samples.length / 3; at++) ground = Math.min(ground, dot(pose[1], row(arrays.samples, at)));
@@ -194,14 +194,14 @@ class Solid {
 
   /** A point's place on the canvas. */
   project(point) {
-    const { box, pose, camera } = this.look;
+    const { box, pose, camera } = this.viewport;
     const [right, up, near] = turned(camera, turned(pose, point));
     return [box.x + (this.focal * right) / (DISTANCE - near), box.y - (this.focal * up) / (DISTANCE - near)];
   }
 
   /** The nearest point of the surface under a place on the canvas, or null: Möller and Trumbore's test of each face. */
   pick([x, y]) {
-    const { box, pose, camera } = this.look;
+    const { box, pose, camera } = this.viewport;
     const back = inverse(product(camera, pose));
     const eye = turned(back, [0, 0, DISTANCE]);
     const ray = turned(back, [(x - box.x) / this.focal, (box.y - y) / this.focal, -1]);

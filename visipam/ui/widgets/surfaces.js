@@ -139,7 +139,7 @@ class Theatre {
 
   point(event) {
     const { left, top } = this.stage.getBoundingClientRect();
-    const hits = this.solids.map((solid) => solid.look && solid.pick([event.clientX - left, event.clientY - top]));
+    const hits = this.solids.map((solid) => solid.viewport && solid.pick([event.clientX - left, event.clientY - top]));
     const [side, was] = [hits.findIndex(Boolean), this.pointing];
     this.pointing = side >= 0 && { side, point: hits[side] };
     this.stage.classList.toggle("pointing", side >= 0);
@@ -174,7 +174,7 @@ class Theatre {
         width > height
           ? { x: width * (0.26 + 0.48 * number), y: height * 0.51, width: width / 2, height }
           : { x: width / 2, y: height * (0.26 + 0.49 * number), width, height: height / 2 };
-      solid.look = { box, pose: rotationOf(poses[number]), camera: cameraAxes(...this.angles), zoom: this.zoom };
+      solid.viewport = { box, pose: rotationOf(poses[number]), camera: cameraAxes(...this.angles), zoom: this.zoom };
       solid.draw(size, { before: this.before, after: this.reading, progress, spot: spots[number], focus: this.focus });
     });
     this.link(spots, pixels[0] / width);
