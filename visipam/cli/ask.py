@@ -53,12 +53,12 @@ def command(
     fields = {"study": opened.digest, "endpoint": server.address, "model": model, "samples": samples}
     fields |= {"coordinates": coordinates, "places": places or 0, "options": dict(map(_option, settings or ()))}
     template = run.read_prompt(prompt.expanduser()) if prompt else None
-    asking = run.Run(opened, out, documents.checked(run.Settings, fields, "The run"), template)
-    waiting = asking.waiting()
-    print(asking.plan(server), file=sys.stderr)
+    planned = run.Run(opened, out, documents.checked(run.Settings, fields, "The run"), template)
+    waiting = planned.waiting()
+    print(planned.plan(server), file=sys.stderr)
     if dry_run:
-        asking.save_prompt()
-        first = asking.items[0][0].text
+        planned.save_prompt()
+        first = planned.items[0][0].text
         if as_json:
             return output.print_json({"requests": waiting, "prompt": first, "template": str(out / run.TEMPLATE)})
         return print(f"{first}\n\nNothing was sent. To change that prompt, edit {out / run.TEMPLATE}.")
@@ -67,7 +67,7 @@ def command(
             raise UserError("Nothing was sent. Add --yes to send them.")
         typer.confirm("Send them?", abort=True, err=True)
     with output.progress_bar() as progress:
-        results = asking.send(server, parallel, progress)
+        results = planned.send(server, parallel, progress)
     written = {"predictions": str(out / run.PREDICTIONS), "responses": str(out / run.RESPONSES)}
     if as_json:
         tested = results.against_people

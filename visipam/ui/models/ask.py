@@ -34,7 +34,7 @@ _PROMPT = "{instructions} are the participants'. {pictures} and {question} say w
 
 @dataclass(frozen=True, eq=False)
 class _Sending:
-    asking: run.Run
+    planned: run.Run
     endpoint: Endpoint
 
 
@@ -83,18 +83,18 @@ def _ask(study: Study, choices: ChatChoices) -> questions.Question:
     fields["options"] = {} if heat is None else {"temperature": round(heat, 3)}
     endpoint = Endpoint(address) if address and model else None
     settings = documents.checked(run.Settings, fields | {"endpoint": endpoint.address if endpoint else ""}, "The run")
-    asking = _run(study, folder, settings.model_dump_json(), prompt, _state(folder))
+    planned = _run(study, folder, settings.model_dump_json(), prompt, _state(folder))
     if endpoint is None:
         st.caption("Name an endpoint and a model. You are told how many requests it takes before any is sent.")
-        return asking.items[0][0]
+        return planned.items[0][0]
 
     def send() -> None:
         choices.sending.setdefault(study.digest, _Sending(run.Run(study, folder, settings, prompt), endpoint))
 
-    st.caption(plain(asking.plan(endpoint)))
-    label = f"Send {waiting:,} requests" if (waiting := asking.waiting()) else "Show the results"
+    st.caption(plain(planned.plan(endpoint)))
+    label = f"Send {waiting:,} requests" if (waiting := planned.waiting()) else "Show the results"
     bound.button(label, "send", send, on=(id(choices), settings, prompt), type="primary", icon=":material/send:")
-    return asking.items[0][0]
+    return planned.items[0][0]
 
 
 def _state(folder: Path) -> tuple[int, ...]:
@@ -117,16 +117,16 @@ def _watch(study: Study, choices: ChatChoices, sending: _Sending) -> None:
     """The run goes on while other pages are on show."""
 
     def work(progress: Progress) -> bool:
-        return bool(sending.asking.send(sending.endpoint, progress=progress))
+        return bool(sending.planned.send(sending.endpoint, progress=progress))
 
     try:
-        done = jobs.ready(("ask", sending), sending.asking.settings.model, work)
+        done = jobs.ready(("ask", sending), sending.planned.settings.model, work)
     except UserError:
         del choices.sending[study.digest]
         raise
     if done:
         del choices.sending[study.digest]
-        choices.run = sending.asking.folder.name
+        choices.run = sending.planned.folder.name
     else:
         bound.button("Stop", "stop-asking", sending.endpoint.stop.set, on=id(sending), help="The replies are kept.")
 
