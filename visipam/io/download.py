@@ -32,10 +32,10 @@ def download(url: str, what: str, about: int, progress: Progress) -> bytes:
                             raise UserError(f"Could not download {what}: the reply is far larger than it should be.")
                         progress(min(len(content) / size, 1), f"Downloading {what}")
                     return bytes(content)
-                cause, told = f"the server answered {reply.status_code}", reply.headers.get("Retry-After")
-                if not told and reply.status_code not in _BUSY:
+                cause, retry_after = f"the server answered {reply.status_code}", reply.headers.get("Retry-After")
+                if not retry_after and reply.status_code not in _BUSY:
                     break
-                wait = Retry().parse_retry_after(told) if told else wait
+                wait = Retry().parse_retry_after(retry_after) if retry_after else wait
         except InvalidHeader:
             pass
         except (requests.exceptions.ChunkedEncodingError, requests.ReadTimeout):
