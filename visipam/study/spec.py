@@ -53,7 +53,7 @@ class ObjectSpec(Record):
     mask: str | None = None
     """For a picture: another of its size that is white on the object, relative to the spec's folder."""
     faces: Literal["left", "right"] | None = None
-    """For a picture in generated scenes: the way that it looks. Left out, left."""
+    """For a picture in generated scenes: the way that it faces. Left out, left."""
     keypoints: dict[Name, tuple[float, float, float] | tuple[float, float]] | None = None
     """In the file's own coordinates. Left out, a built-in object has its main ones."""
     keypoints_file: str | None = None

@@ -55,7 +55,7 @@ class StimulusFiles:
         return self._file(kind, name, ".csv", lambda file: file.write_bytes(tables.to_csv(table).encode()))
 
     def write(self, progress: Progress) -> dict[str, str]:
-        """Each file's checksum. One renderer draws every picture, so that no difference of look goes with an object."""
+        """Each file's checksum. One renderer draws every picture, so that rendering is not confounded with objects."""
         if shaded := {view.geometry[0] for view in self._undrawn if view.style not in styles.FLAT}:
             self.renderer = render.one_renderer(shaded)
         checksums: dict[str, str] = {}

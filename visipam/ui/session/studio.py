@@ -81,9 +81,9 @@ class PlanChoices(Part):
     worked_out: bool = False
     """Whether a result is on show. A link starts no long work, and says so."""
     hypotheses: Private[str] = ""
-    asking: Private[str | None] = None
+    pressed: Private[str | None] = None
     """The button that has just been pressed."""
-    asked: Private[dict[str, Callable[[Progress], Any]]] = field(default_factory=dict)
+    requested: Private[dict[str, Callable[[Progress], Any]]] = field(default_factory=dict)
     """The work that has been asked for, by a digest of all that it depends on."""
 
 
@@ -118,7 +118,7 @@ class StudioPage(Part):
     corners: Private[tuple[tuple, list[Any]] | None] = None
     """An item, and the corners so far of a region on its target."""
 
-    look: str | None = None
+    preview: str | None = None
     predict: bool = False
     predictors: tuple[str, ...] | None = None
     disputed: int = 1

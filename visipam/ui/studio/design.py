@@ -93,8 +93,8 @@ def _vary(draft: Draft, shapes: bool) -> None:
         pills("target_turn", "The target's turn", angles, help="Added to the source's azimuth.")
     pills("target_roll", "The target's roll", angles, help="Clockwise in the picture. At 180° it is upside down.")
     pills("mirror", "The target is", [False, True], format_func={False: "as it is", True: "mirrored"}.get)
-    looks = ["shaded", "untextured", *styles.FLAT] if shapes else ["shaded", *styles.FLAT]
-    pills("style", "Both are drawn", looks, format_func=str, help="Shaded is an object's own colours and textures.")
+    offered = ["shaded", "untextured", *styles.FLAT] if shapes else ["shaded", *styles.FLAT]
+    pills("style", "Both are drawn", offered, format_func=str, help="Shaded is an object's own colours and textures.")
 
 
 def _answers(draft: Draft, models: list[str]) -> None:

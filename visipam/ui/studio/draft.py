@@ -72,7 +72,7 @@ class Draft:
 
 def read_levels(text: str) -> dict[str, str]:
     parts = [part.partition("=") for part in text.split(",") if part.strip()]
-    if not all(sign for _, sign, _ in parts):
+    if not all(equals for _, equals, _ in parts):
         raise UserError("Write each as name = level, with commas between: familiarity = novel, size = big.")
     return {name: level for name, _, level in parts}
 
@@ -88,7 +88,7 @@ def pick_draft() -> Draft:
     page.draft = name = bound.one_of("draft", page.draft, next(iter(drafts.names()), "paper"), list(offered))
 
     def choose(name: str) -> None:
-        page.draft, page.spare, page.object, page.look, page.row = name, drafts.new_name(), None, None, 1
+        page.draft, page.spare, page.object, page.preview, page.row = name, drafts.new_name(), None, None, 1
 
     def start_empty() -> None:
         latest = next(iter(drafts.names()), None)

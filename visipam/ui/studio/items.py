@@ -102,7 +102,7 @@ def _choose_items(draft: Draft, built: builder.Built) -> None:
     table = built.items.assign(**{name: built.items[name].map(_listed) for name in ("keypoints", "hidden")})
     table = table if has_shapes(study) else table.drop(columns=["azimuth", "hidden"])
     models = _pick_models(study) if bound.bind(st.toggle, page, "predict", "Show the models' predictions") else {}
-    look, left = st.columns([1, 4])
+    picker, left = st.columns([1, 4])
     out, design_key = (
         list(every.index.drop(table.index)),
         draft.spec.model_dump_json(exclude={"title", "task", "leave_out"}),
@@ -122,7 +122,7 @@ def _choose_items(draft: Draft, built: builder.Built) -> None:
             words = "Those whose predictions lie farthest apart, on average. The rest are left out."
             bound.bind(st.number_input, page, "disputed", "Items of each condition", 1, None, width=200, help=words)
             draft.button("Keep only the most disputed", "keep-disputed", keep_disputed, study.digest, disabled=waiting)
-    preview.show_item(study, item := bound.bind(look.selectbox, page, "look", "Look at item", table.index), models)
+    preview.show_item(study, item := bound.bind(picker.selectbox, page, "preview", "Look at item", table.index), models)
     if models and len(study.choices):
         chances = forced_choice.table(study, study.responses, models).drop(columns=["answers", "people"])
         show_table(chances[chances["item"] == item].round(2), "choice-probabilities", width="content")

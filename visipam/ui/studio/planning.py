@@ -62,18 +62,18 @@ class _Setup:
     def on_request(self, label: str, facts: tuple, work: Callable[[Progress], Result]) -> Result | None:
         """What `work` gives for these facts, once it has been asked for with the button that is drawn until then."""
         plan, key = session().studio.plan, self._key(label, facts)
-        if plan.asking == label:  # for the facts as they are now, with whatever was typed just before the click
-            plan.asking, plan.asked[key] = None, work
-        if key in plan.asked:
+        if plan.pressed == label:  # for the facts as they are now, with whatever was typed just before the click
+            plan.pressed, plan.requested[key] = None, work
+        if key in plan.requested:
             plan.worked_out = True
             return jobs.ready(key, label, work)
-        ask = partial(setattr, plan, "asking", label)
+        ask = partial(setattr, plan, "pressed", label)
         bound.button(label, "plan", ask, on=label, type="primary", icon=":material/play_arrow:")
         return None
 
     def known(self, label: str, facts: tuple) -> Any:
         """The same for work of another section, without a button."""
-        work = session().studio.plan.asked.get(key := self._key(label, facts))
+        work = session().studio.plan.requested.get(key := self._key(label, facts))
         return work and jobs.wait(key, label, work)
 
     @cached_property
