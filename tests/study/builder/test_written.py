@@ -28,7 +28,7 @@ COLOURS = {
 }
 SMALL = {"picture_size": (400, 300)}
 TABLE = """item,source,source_2,target,markers,markers_2,answer_correct,answer_lure,difficulty
-a,red,,blue,tip; 80 30,,tip; base | 50 30,"; 60 5, 95 5, 95 20",easy
+a,red,NA,blue,tip; 80 30,,tip; base | 50 30,"; 60 5, 95 5, 95 20",easy
 b,red,green,blue,base,tip,base,,hard
 """
 
@@ -160,13 +160,14 @@ def test_a_written_item_on_shapes_has_its_own_views_and_gets_those_left_open():
         ({"id": "1"}, {}, "Two items have the id '1'"),
         ({"azimuth": 30}, {}, "a picture can't be seen from another side"),
         ({"levels": {"x": "1"}}, {}, "may not be named 'x'"),
+        ({"levels": {"kind": "Easy"}}, {}, "differ only in letter case"),
         ({}, {"scene_sets": [{"relation": "behind"}]}, "Item 1 has no level of the factor version"),
         ({"target": "empty"}, {"scenes": [{"name": "empty"}]}, "has no figures yet"),
         ({"target": "s"}, {"scenes": [{"name": "s", "figures": [{"object": "red"}] * 2}]}, "red can't be seen"),
     ],
 )
 def test_an_item_that_cannot_work_is_refused_with_its_cause(arrows, item, fields, message):
-    plain = {"sources": ["red"], "target": "blue", "markers": ["tip"]}
+    plain = {"sources": ["red"], "target": "blue", "markers": ["tip"], "levels": {"kind": "easy"}}
     with pytest.raises(UserError, match=message):
         build(arrows, items=[plain, plain | item], **fields)
 
@@ -177,7 +178,7 @@ def test_an_item_that_cannot_work_is_refused_with_its_cause(arrows, item, fields
         ('markers\nred,blue,"20,5 30,5"', "neither a pixel"),
         (
             "markers,answer_correct\nred,blue,tip; base,tip",
-            "row 2, names 2 markers, but gives the answer 'correct' for 1",
+            "row 2, has the answer 'correct' for 1 markers, but 2",
         ),
         ("markers,markers_2\nred,blue,tip,base", "markers_2 needs a source_2"),
         ("marker\nred,blue,tip", "Name it markers"),

@@ -50,6 +50,9 @@ def factors_of(spec: Spec, rows: Sequence[ItemSpec]) -> tuple[Factor, ...]:
     if taken := [name for name in levels if name in TAKEN or name in Vary.model_fields]:
         raise UserError(f"The items' factor may not be named {taken[0]!r}: the tables have such a column. Rename it.")
     factors = [Factor(name, tuple(own)) for name, own in levels.items() if len(own) > 1]
+    for factor in factors if spec.is_written else ():
+        if len({level.casefold() for level in factor.levels}) < len(factor.levels):
+            raise UserError(f"Two levels of {factor.name} differ only in letter case: {', '.join(factor.levels)}.")
     if many := [factor for factor in factors if len(factor.levels) > MAX_LEVELS and spec.is_written]:
         raise UserError(
             f"The factor {many[0].name} has {len(many[0].levels)} levels, past the limit of {MAX_LEVELS}. If that "

@@ -37,7 +37,9 @@ def read(source: Path | bytes, name: str = "") -> list[ItemSpec]:
 
 
 def _item(row: Mapping[Any, Any], where: str) -> ItemSpec:
-    row = {column: cell for column, cell in row.items() if pd.notna(cell) and cell != ""}
+    optional = [column for column in row if column in (*SOURCES[1:], *MARKERS) or _ANSWER.fullmatch(column)]
+    empty = [column for column in optional if row[column] == "NA"]  # as R writes it
+    row = {column: cell for column, cell in row.items() if pd.notna(cell) and cell != "" and column not in empty}
     numbers = [number for number, column in enumerate(SOURCES) if column in row]
     places = [[_place(each, where) for each in _split(row.get(column, ""), ";")] for column in MARKERS]
     answers = {found[1]: row[column].split(";") for column in row if (found := _ANSWER.fullmatch(column))}
@@ -47,8 +49,8 @@ def _item(row: Mapping[Any, Any], where: str) -> ItemSpec:
     for answer, cells in answers.items():
         if len(cells) != len(places[0]):
             raise UserError(
-                f"{where} names {len(places[0])} markers, but gives the answer {answer!r} for {len(cells)}. Put a "
-                "semicolon between markers, also where one has no such answer."
+                f"{where} has the answer {answer!r} for {len(cells)} markers, but {len(places[0])} in the column markers. "
+                "Name each marker, and put a semicolon between them, also where one has no such answer."
             )
     markers = [
         {
