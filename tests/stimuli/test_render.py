@@ -145,3 +145,8 @@ def test_the_command_writes_a_view_its_depth_and_its_camera(cli, tmp_path):
     assert Image.open(tmp_path / "view.png").size == (800, 600)
     assert np.load(tmp_path / "depth.npy")[300, 400] == pytest.approx(30, abs=0.1)
     assert cli("render", tmp_path / "ball.stl", "-o", tmp_path / "view.doc").status == 2
+
+
+def test_a_view_is_drawn_the_same_every_time(horse, working_gl):
+    """From here, one pixel depends on the order in which the lights are summed."""
+    assert len({gl.draw(surface_of(horse), Camera(0, 35)).tobytes() for _ in range(12)}) == 1

@@ -22,7 +22,7 @@ from visipam.study.task import Task
 VERSION = 3
 MARKER_NAMES = ("red", "green", "blue", "orange", "purple", "cyan", "pink")
 MAX_OBJECTS = 200
-MAX_SCENES = 1000
+MAX_SCENES = 500
 MAX_LEVELS = 24
 MAX_CHOICES = 8
 

@@ -19,6 +19,8 @@ from visipam.stimuli import ground, objects
 from visipam.stimuli.scenes.relations import RELATIONS
 from visipam.study import builder, spec
 from visipam.study.builder import item_table, review, scene_sets
+from visipam.study.builder.cast import Cast
+from visipam.study.builder.editing import Editor
 from visipam.study.named_answers import falls_on
 from visipam.study.spec_items import ItemSpec, SceneSet
 
@@ -160,14 +162,14 @@ def test_a_written_item_on_shapes_has_its_own_views_and_gets_those_left_open():
         ({"id": "1"}, {}, "Two items have the id '1'"),
         ({"azimuth": 30}, {}, "a picture can't be seen from another side"),
         ({"levels": {"x": "1"}}, {}, "may not be named 'x'"),
-        ({"levels": {"kind": "Easy"}}, {}, "differ only in letter case"),
+        ({"levels": {"task": "Easy"}}, {}, "differ only in letter case"),
         ({}, {"scene_sets": [{"relation": "behind"}]}, "Item 1 has no level of the factor version"),
         ({"target": "empty"}, {"scenes": [{"name": "empty"}]}, "has no figures yet"),
         ({"target": "s"}, {"scenes": [{"name": "s", "figures": [{"object": "red"}] * 2}]}, "red can't be seen"),
     ],
 )
 def test_an_item_that_cannot_work_is_refused_with_its_cause(arrows, item, fields, message):
-    plain = {"sources": ["red"], "target": "blue", "markers": ["tip"], "levels": {"kind": "easy"}}
+    plain = {"sources": ["red"], "target": "blue", "markers": ["tip"], "levels": {"task": "easy"}}
     with pytest.raises(UserError, match=message):
         build(arrows, items=[plain, plain | item], **fields)
 
@@ -274,3 +276,24 @@ def test_a_photos_outline_is_found_when_the_design_needs_it(tmp_path):
     assert_allclose(dark.mean(0), study.source_markers("1").pixels[0], atol=2)
     with pytest.raises(UserError, match="needs the outline of a"):
         builder.build(recipe, tmp_path)
+
+
+def test_an_edit_by_pointing_names_figures_and_keypoints_and_loses_no_marker(arrows):
+    scenes = [{"name": "s", "figures": [{"object": "red", "x": 0.2}, {"object": "green", "x": 0.7}]}]
+    recipe, row = spec.Spec(objects=arrows[1], scenes=scenes, **SMALL), ItemSpec(sources=["blue"], target="s")
+    editor = Editor(row, cast := Cast(recipe, arrows[0]))
+    blue, scene = cast.staged("blue"), cast.staged("s")
+    editor.add_marker(0, blue.labels.keypoints["tip"] + 3)
+    editor.add_marker(0, blue.shown_at(np.array([50, 30])))
+    editor.add_answer(0, "lure", [scene.labels.keypoints["red"] - 5])
+    editor.add_answer(0, "correct", [scene.labels.keypoints["red"]])
+    editor.add_answer(0, "lure", list(scene.shown_at(np.array([(10, 10), (30, 10), (10, 30)]))))
+    editor.move_answer(0, 1, np.zeros(2), np.array([5, 0]))
+    editor.set_sources(["blue", "black"])
+    editor.move_marker(0, 1, blue.labels.keypoints["base"])
+    assert item_table.as_table([row]).iloc[0].to_dict() == {
+        **{"source": "blue", "source_2": "black", "target": "s", "markers": "tip; 50 30"},
+        **{"markers_2": "base; 66.6667 30", "answer_correct": "red;", "answer_lure": "15 10, 35 10, 15 30;"},
+    }
+    editor.set_target("green")
+    assert [marker.answers for marker in row.markers] == [{}, {}]

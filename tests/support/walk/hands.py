@@ -117,7 +117,7 @@ def picture(random, element, files):
 
 
 def marker(random, element, files):
-    stage = element.locator("xpath=ancestor::*[contains(@class, 'stage')]")
+    stage = element.locator("xpath=ancestor::*[contains(@class, 'stage') or contains(@class, 'scene board')]")
     element.drag_to(stage, target_position=_spot(random, stage), force=True)
 
 

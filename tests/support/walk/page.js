@@ -27,7 +27,7 @@
     table: [id("stDataFrame")],
     chart: [".js-plotly-plot"],
     picture: [".board .stage"],
-    marker: [".board .marker"],
+    marker: [".board .marker, .scene .figure"],
   };
 
   for (const e of all("[data-walk]")) delete e.dataset.walk;
@@ -54,6 +54,7 @@
     ...all(`h1, h2, h3, ${id("stMetric")}, ${id("stTable")}, .sheet > p, .sheet table, .readings [aria-pressed=true]`).map(text),
     ...all(".js-plotly-plot").map((e) => `chart ${hash(JSON.stringify((e.data ?? []).map((trace) => [trace.name, trace.x, trace.y])))}`),
     ...all(".board .marker, .board .answer, .board .guess").map((e) => `pin ${Math.round(e.dataset.x)}, ${Math.round(e.dataset.y)}`),
+    ...all(".scene .figure").map((e) => `figure ${e.ariaLabel} ${["left", "top", "width"].map((side) => Math.round(parseFloat(e.style[side])))}`),
   ];
   return { controls, shown, alerts: all(id("stAlert")).map(text), tracebacks: all(id("stException")).map(text) };
 }

@@ -63,22 +63,27 @@ class Editor:
     def remove_answer(self, marker: int, index: int) -> None:
         self._keep(marker, [each for n, each in enumerate(listed(self.row.markers[marker].answers)) if n != index])
 
-    def show_others(self, sources: list[str], target: str) -> None:
-        """Markers and answers stay where they name something that the new objects have too."""
-        row, before = self.row, {name: number for number, name in enumerate(self.row.sources)}
-        if target != row.target:
-            known = self.cast.staged(target).labels.keypoints
-            for index, marker in enumerate(row.markers):
-                self._keep(index, [each for each in listed(marker.answers) if each[1] in list(known)])
-        kept = []
-        for marker in row.markers:
-            marker.at = [marker.on(before.get(name, 0)) for name in sources]
-            new = [(name, at) for name, at in zip(sources, marker.at, strict=True) if name not in before]
-            if all(at in self.cast.staged(name).labels.keypoints for name, at in new):
-                kept.append(marker.shortened())
-        row.sources, row.target, row.markers = sources, target, kept
-        if self.cast.staged(target).kind != "shape":
-            row.azimuth = row.target_azimuth = None
+    def set_sources(self, sources: list[str]) -> None:
+        """On a new source each marker goes to its namesake or, to be dragged from there, near the middle."""
+        before = {name: number for number, name in enumerate(self.row.sources)}
+
+        def place(index: int, marker: MarkerSpec, name: str) -> Place:
+            if name in before or marker.at[0] in self.cast.staged(name).labels.keypoints:
+                return marker.on(before.get(name, 0))
+            width, height = self.cast.staged(name).own_size
+            return width * (index + 1) / (len(self.row.markers) + 1), height / 2
+
+        for index, marker in enumerate(self.row.markers):
+            marker.at = [place(index, marker, name) for name in sources]
+        self.row.sources, self.row.markers = sources, [marker.shortened() for marker in self.row.markers]
+
+    def set_target(self, target: str) -> None:
+        """An answer stays if it names something that the new target has too."""
+        self.row.target, staged = target, self.cast.staged(target)
+        for index, marker in enumerate(self.row.markers):
+            self._keep(index, [each for each in listed(marker.answers) if each[1] in list(staged.labels.keypoints)])
+        if staged.kind != "shape":
+            self.row.azimuth = self.row.target_azimuth = None
 
     def _keep(self, marker: int, answers: list[tuple[str, Place | Region]]) -> None:
         names = dict.fromkeys(name for name, _ in answers)

@@ -49,8 +49,8 @@ def _item(row: Mapping[Any, Any], where: str) -> ItemSpec:
     for answer, cells in answers.items():
         if len(cells) != len(places[0]):
             raise UserError(
-                f"{where} has the answer {answer!r} for {len(cells)} markers, but {len(places[0])} in the column markers. "
-                "Name each marker, and put a semicolon between them, also where one has no such answer."
+                f"{where} has the answer {answer!r} for {len(cells)} markers, but {len(places[0])} in the column "
+                "markers. Name each one, and put a semicolon between them, also where one has no such answer."
             )
     markers = [
         {

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from visipam.errors import UserError
 from visipam.study.builder import factors, item_table, scene_sets
 from visipam.study.builder.pairing import PUBLISHED, ObjectPair, choose_pairs, pair_factors
-from visipam.study.spec import Spec
+from visipam.study.spec import MAX_SCENES, Spec
 from visipam.study.spec_items import ItemSpec
 
 
@@ -25,7 +25,10 @@ def slots(spec: Spec, folder: Path) -> list[Slot]:
         return _paired(spec)
     rows = [each.model_copy(deep=True) for each in spec.items or ()]
     rows += item_table.read(folder / Path(spec.items_file).expanduser()) if spec.items_file else []
-    rows += scene_sets.generated(spec)[0]
+    generated, plans = scene_sets.generated(spec)
+    if (scenes := len(plans) + len(spec.scenes)) > MAX_SCENES:
+        raise UserError(f"That makes {scenes:,} scenes, past the limit of {MAX_SCENES}. Use fewer sets or objects.")
+    rows += generated
     if not rows:
         raise UserError("There are no items. Write one, read a table of them, or generate a set of scenes.")
     names = [*dict.fromkeys(name for row in rows for name in row.levels)]

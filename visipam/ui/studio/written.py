@@ -134,11 +134,16 @@ class _Row:
 
 
 def _show_fields(row: _Row) -> None:
-    def show_others(field: str, spec: Spec, new: Any) -> None:
-        own = row.of(spec)
-        if not new:
+    def set_sources(spec: Spec, names: list[str]) -> None:
+        if not names:
             raise UserError("An item needs a source. Add the new one before you remove the last.")
-        Editor(own, row.cast(spec)).show_others(**{"sources": own.sources, "target": own.target, field: new})
+        changed = row.of(spec)
+        (row.editor(changed, spec) if changed.markers and row.filled else Editor(changed, row.cast(spec))).set_sources(
+            names
+        )
+
+    def set_target(spec: Spec, name: str) -> None:
+        Editor(row.of(spec), row.cast(spec)).set_target(name)
 
     def set_field(field: str, spec: Spec, new: Any) -> None:
         setattr(row.of(spec), field, read_levels(new) if field == "levels" else new)
@@ -146,9 +151,8 @@ def _show_fields(row: _Row) -> None:
     own, spec, control = row.own, row.draft.spec, partial(row.draft.control, on=row.on)
     names = dict.fromkeys([*spec.names, *own.objects])
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        change = partial(show_others, "sources")
-        control(st.multiselect, "row-sources", own.sources, change, "Sources", names, max_selections=MOST_SOURCES)
-        control(st.selectbox, "row-target", own.target, partial(show_others, "target"), "Target", names)
+        control(st.multiselect, "row-sources", own.sources, set_sources, "Sources", names, max_selections=MOST_SOURCES)
+        control(st.selectbox, "row-target", own.target, set_target, "Target", names)
         if any(each.name == own.target and not each.is_picture for each in spec.objects):
             for field, label, usual in (("azimuth", "View (°)", "Any"), ("target_azimuth", "Target's (°)", "Same")):
                 options: dict[str, Any] = {"step": 15.0, "format": "%g", "placeholder": usual, "width": 110}
