@@ -127,13 +127,12 @@ def test_a_fit_that_cannot_be_made_says_why(free, by, cause):
 
 
 def test_the_command_fits_and_sweeps_a_users_settings(cli, demo, tmp_path):
-    rows = pd.DataFrame({"participant": list("abcdef")}).merge(demo.markers[["item", "marker", "x", "y"]], how="cross")
-    rows[["x", "y"]] += np.random.default_rng(0).normal((6, 0), 4, (len(rows), 2))  # a pixel of the frame is two
-    rows.to_csv(tmp_path / "people.csv", index=False)
+    simulate = "study", "simulate", "demo", "--model", f"{planted.__file__}:Plain", "--set", "right=12"
+    assert cli(*simulate, "--participants", 8, "--refusals", 0, "-o", tmp_path / "people.csv").status == 0
     common = "demo", "--model", f"{planted.__file__}:Plain", "--responses", tmp_path / "people.csv", "--json"
     found = cli("fit", *common, "--free", "right", "--by", "consistency", "--out", tmp_path).json
-    assert found["parameters"]["right"]["low"] < 12 < found["parameters"]["right"]["high"] < 13.5
-    assert found["model"].endswith("(fitted: right)") and found["mean_distance"]["all"] < 2.5
+    assert found["parameters"]["right"]["low"] < 12 < found["parameters"]["right"]["high"] < 15
+    assert found["model"].endswith("(fitted: right)") and found["mean_distance"]["all"] < 6
     assert (
         list(found["by"]["levels"]) == list(demo.levels("consistency"))
         and found["by"]["differences"]["right"]["p"] > 0.05

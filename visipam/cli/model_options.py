@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,10 +12,13 @@ import typer
 from visipam.errors import UserError
 
 if TYPE_CHECKING:
+    from visipam.evaluation.predictions import StudyPredictions
     from visipam.models.card import Card, Choice, Task
+    from visipam.progress import Progress
+    from visipam.study.study import Study
 
 Command = Callable[..., None]
-_SET = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of your own model.")]
+Assigned = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the model.")]
 TASKS: dict[Command, tuple[Task, ...]] = {}
 
 
@@ -35,7 +38,7 @@ def with_options(command: Command, listed: bool) -> Command:
         return command
     signature = inspect.signature(command, eval_str=True)
     own = {name: each for name, each in signature.parameters.items() if each.kind != each.VAR_KEYWORD}
-    more: dict[str, Any] = {"assigned": _SET}
+    more: dict[str, Any] = {"assigned": Assigned}
     if listed:
         from visipam.models import registry
 
@@ -45,11 +48,7 @@ def with_options(command: Command, listed: bool) -> Command:
     @functools.wraps(command)
     def run(assigned: list[str] | None, **given: Any) -> None:
         settings = {name: value for name in more if (value := given.pop(name, None)) is not None}
-        for text in assigned or ():
-            name, equals, settings[name] = text.partition("=")
-            if not equals or name in own:
-                raise UserError(f"--set takes a model's setting as NAME=VALUE, not {text!r}.")
-        command(**given, **settings)
+        command(**given, **settings | _parsed(assigned, own))
 
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
@@ -59,6 +58,15 @@ def with_options(command: Command, listed: bool) -> Command:
     vars(run)["__signature__"] = signature.replace(parameters=[*own.values(), *added])
     run.__annotations__ = {each.name: each.annotation for each in [*own.values(), *added]}
     return run
+
+
+def _parsed(assigned: list[str] | None, taken: Collection[str] = ()) -> dict[str, str]:
+    settings = {}
+    for text in assigned or ():
+        name, equals, settings[name] = text.partition("=")
+        if not equals or name in taken:
+            raise UserError(f"--set takes a model's setting as NAME=VALUE, not {text!r}.")
+    return settings
 
 
 def card_named(name: str) -> Card:
@@ -76,4 +84,17 @@ def choose_each(names: Iterable[str], task: Task, settings: Mapping[str, Any]) -
     return {
         name: card.choose(task, **{key: settings[key] for key in settings if key in card.settings(task)})
         for name, card in cards.items()
+    }
+
+
+def answers_of(
+    study: Study, names: Collection[str], assigned: list[str] | None, progress: Progress
+) -> dict[str, StudyPredictions]:
+    """Each named model's answers to the study, under the settings of `--set`."""
+    from visipam.evaluation.predictions import predict_study, predict_with, task_of
+
+    choices = choose_each([name for name in names if name not in study.recorded], task_of(study), _parsed(assigned))
+    return {
+        name: predict_with(study, choices[name], progress) if name in choices else predict_study(study, name)
+        for name in names
     }

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from visipam.cli import study_planning, study_publishing, study_responses
+from visipam.cli.model_options import Assigned, answers_of
 from visipam.cli.options import Device, Json, Responses, StudyName
 from visipam.cli.output import print_json, print_table, progress_bar
 from visipam.cli.study_options import open_answered
@@ -128,19 +129,19 @@ def disagree(
     model: Annotated[list[str] | None, typer.Option(help="Repeat it. Default: visipam-2023 and bounding-box.")] = None,
     keep: Annotated[int | None, typer.Option(min=1, help="Save this many items a condition as a new study.")] = None,
     name: Annotated[str | None, typer.Option(help="The new study's name. Default: STUDY-disputed.")] = None,
+    assigned: Assigned = None,
     device: Device = None,
     json: Json = False,
 ) -> None:
     """Rank the items by how far apart the models' predictions lie."""
     from visipam.evaluation import disagreement
-    from visipam.evaluation.predictions import predict_study
     from visipam.study import builder, sources, task
     from visipam.study.builder import review, selection
     from visipam.study.responses import changes
 
     study = sources.open_study(study_name)
     with progress_bar() as progress:
-        answers = {each: predict_study(study, each, progress) for each in model or disagreement.default_models(study)}
+        answers = answers_of(study, model or disagreement.default_models(study), assigned, progress)
         distances = disagreement.disagreement(study, answers)
         if keep:
             chosen = selection.subset(study, disagreement.most_disputed(study, distances, keep))
@@ -159,13 +160,13 @@ def choices(
     study_name: StudyName,
     models: study_planning.Models = None,
     responses: Responses = None,
+    assigned: Assigned = None,
     device: Device = None,
     json: Json = False,
 ) -> None:
     """Set each model's chances in a forced choice beside people's choices, under the default exclusions."""
     from visipam.analysis import exclusions
     from visipam.evaluation import disagreement, forced_choice
-    from visipam.evaluation.predictions import predict_study
     from visipam.study import sources
     from visipam.study.responses import with_responses
 
@@ -173,7 +174,7 @@ def choices(
     study = with_responses(study, responses) if responses else study
     names, placements = models or disagreement.default_models(study), exclusions.apply(study).placements
     with progress_bar() as progress:
-        table = forced_choice.table(study, placements, {name: predict_study(study, name, progress) for name in names})
+        table = forced_choice.table(study, placements, answers_of(study, names, assigned, progress))
     scores = forced_choice.scores(table, names if table["answers"].any() else [])
     if json:
         found = {"choices": table.to_dict("records"), "models": scores.to_dict("records")}
@@ -188,17 +189,17 @@ def answers(
     study_name: StudyName,
     models: study_planning.Models = None,
     responses: Responses = None,
+    assigned: Assigned = None,
     device: Device = None,
     json: Json = False,
 ) -> None:
     """The share of placements on each named answer: the models', and people's if there are responses."""
     from visipam.analysis import exclusions
     from visipam.evaluation import answer_shares
-    from visipam.evaluation.predictions import predict_study
 
     study = open_answered(study_name, responses)
     with progress_bar() as progress:
-        predicted = {name: predict_study(study, name, progress) for name in models or ()}
+        predicted = answers_of(study, models or (), assigned, progress)
     table = answer_shares.table(study, exclusions.apply(study).placements, predicted)
     if json:
         return print_json({"answers": table.to_dict("records"), "simulated": study.simulated})

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from visipam.cli.model_options import Assigned, answers_of
 from visipam.cli.options import Device, Json, StudyName
 from visipam.cli.output import print_json, print_table, progress_bar
 from visipam.errors import UserError
@@ -54,11 +55,11 @@ def simulate(
     refusals: Refusals = None,
     readings: Readings = 1.0,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    assigned: Assigned = None,
     device: Device = None,
     json: Json = False,
 ) -> None:
     """Write the tidy responses of simulated participants. Rehearse with: visipam stats STUDY --responses FILE"""
-    from visipam.evaluation.predictions import predict_study
     from visipam.io import tables
     from visipam.planning.answers import Answers
     from visipam.planning.simulate import Population, Simulator
@@ -72,7 +73,8 @@ def simulate(
     if effect:
         effect.check(study)
     with progress_bar() as progress:
-        answers = Answers.of(study, predict_study(study, _followed(model, effect), progress), seed)
+        (followed,) = answers_of(study, [_followed(model, effect)], assigned, progress).values()
+        answers = Answers.of(study, followed, seed)
     answered = Simulator(answers, its_task, population, effect).run(participants, seed)
     tables.write_csv(format.tidy_responses(answered), out)
     if json:
@@ -95,11 +97,11 @@ def power(
     refusals: Refusals = None,
     readings: Readings = 1.0,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="Write the whole curves to this CSV file.")] = None,
+    assigned: Assigned = None,
     device: Device = None,
     json: Json = False,
 ) -> None:
     """How many participants and objects a stated effect needs, in spread, in location or in a named answer."""
-    from visipam.evaluation.predictions import predict_study
     from visipam.io import tables
     from visipam.planning import power as planned
     from visipam.planning.answers import Answers
@@ -112,7 +114,8 @@ def power(
     model = _followed(model, effect)
     planned.check_testable(study, effect)
     with progress_bar() as progress:
-        plan = planned.Plan(Answers.of(study, predict_study(study, model, progress)), its_task, effect, population)
+        followed = answers_of(study, [model], assigned, progress)[model]
+        plan = planned.Plan(Answers.of(study, followed), its_task, effect, population)
         curves = planned.curves(plan, progress)
         needed = planned.needed(curves, wanted)
         needed = planned.checked(plan, needed, check, progress) if check else needed
@@ -131,17 +134,17 @@ def recover(
     participants: Participants,
     models: Models = None,
     runs: Annotated[int, typer.Option(min=1, help="Simulated studies for each model.")] = 100,
+    assigned: Assigned = None,
     device: Device = None,
     json: Json = False,
 ) -> None:
     """Simulate from each model, and show how often this design picks the right one."""
     from visipam.evaluation import disagreement
-    from visipam.evaluation.predictions import predict_study
     from visipam.planning.recovery import recovery
 
     study, its_task = _opened(study_name)
     with progress_bar() as progress:
-        answers = {name: predict_study(study, name, progress) for name in models or disagreement.default_models(study)}
+        answers = answers_of(study, models or disagreement.default_models(study), assigned, progress)
         table = recovery(study, its_task, answers, participants, runs=runs, progress=progress)
     if json:
         return print_json({"simulated": True, "picked": table.to_dict("index")})
