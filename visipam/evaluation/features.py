@@ -15,7 +15,7 @@ def by_layer(study: Study, responses: pd.DataFrame, name: str, progress: Progres
     encoder = features.card(name).fixed["encoder"]
     layers = range(1, likeness.depth(encoder, progress) + 1)
     likeness.compare_stored(folds.problems(study, progress), encoder, layers, progress)  # one pass encodes all layers
-    answers = {}
+    answers: dict[str, predictions.StudyPredictions] = {}
     for layer in layers:
         progress(len(answers) / len(layers), "Choosing temperatures, with objects held out")
         answers[str(layer)] = predictions.predict_study(study, f"{features.PREFIX}{encoder}@{layer}")

@@ -94,7 +94,7 @@ def every_fold(grouped: Iterable[int]) -> list[set[int]]:
 def splits(grouped: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each pair of groups among the (N, 2): masks of the rows with neither, and of those with that pair."""
     pairs = np.sort(grouped, axis=1)
-    return [(~np.isin(pairs, pair).any(1), (pairs == pair).all(1)) for pair in np.unique(pairs, axis=0)]
+    return [(np.isin(pairs, pair).sum(1) == 0, (pairs == pair).all(1)) for pair in np.unique(pairs, axis=0)]
 
 
 def to_hold_out(model: object, study: Study, item: str) -> frozenset[str]:
@@ -115,7 +115,7 @@ def fitted(model: Fittable, study: Study, taught: Sequence[Example], progress: P
     answered, folds = np.array([example.answered for example in taught]), splits(groups(study))
     for done, (training, held_out) in enumerate(folds):
         progress(done / len(folds), "Fitting, with each item's objects held out")
-        if own := [taught[row] for row in np.flatnonzero(training & answered)]:
+        if own := [taught[row] for row in np.flatnonzero(training & answered).tolist()]:
             if not hasattr(fit := copy.deepcopy(model).fit(own), "predict"):
                 raise UserError(f"{type(model).__name__}.fit must return the fitted model.")
             for row in np.flatnonzero(held_out):

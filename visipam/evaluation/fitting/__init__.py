@@ -143,8 +143,9 @@ def _rows(runs: Runs, best: np.ndarray, low: np.ndarray, high: np.ndarray) -> pd
 
 
 def _table(runs: Runs, minima: Minima) -> pd.DataFrame:
-    (low, high), whole = minima.interval, [axis.setting.whole for axis in runs.axes]
-    return _rows(runs, minima.best[0], np.where(whole, np.ceil(low), low), np.where(whole, np.floor(high), high))
+    ends, whole = minima.interval, np.array([axis.setting.whole for axis in runs.axes])
+    ends[:, whole] = np.ceil(ends[0, whole]), np.floor(ends[1, whole])
+    return _rows(runs, minima.best[0], *ends)
 
 
 def _held_out(runs: Runs) -> StudyPredictions | None:

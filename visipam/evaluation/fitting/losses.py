@@ -118,7 +118,7 @@ class Losses:
         sd, lapse = self.sds[noise], self.lapses[noise]
         if len(options := self._options(item)):
             weights = self._choices(options, np.array(point))[:, noise]
-            mass = np.histogram2d(*options.clip(0, self._frame).T, self._edges, weights=weights)[0].T
+            mass = np.histogramdd(options.clip(0, self._frame), self._edges, weights=weights)[0].T
         else:
             edges = self._grid(np.clip(3 * self._frame.max() / sd, 40, scores.CELLS))
             inside = np.clip(point, 0, self._frame)

@@ -7,7 +7,7 @@ import streamlit as st
 from visipam.evaluation.comparison import SCORES, Comparison
 from visipam.plots import explanations as plots
 from visipam.progress import Progress
-from visipam.ui.models.sections import people_of, show_scored_table
+from visipam.ui.models.tables import people_of, show_scored_table
 from visipam.ui.session import session
 from visipam.ui.widgets import jobs
 from visipam.ui.widgets.bound import bind
@@ -36,7 +36,11 @@ def show(comparison: Comparison, score: str) -> None:
     if not bind(st.toggle, page, "refitting", "Refit, which takes minutes"):
         return
     work = functools.partial(_explained, question, comparison)
-    if (tables := jobs.ready(("explain", *people_of(comparison), question), "Refitting", work, slot="explain")) is None:
+    if (
+        tables := jobs.ready(
+            ("explain", *people_of(comparison.study, comparison.responses), question), "Refitting", work, slot="explain"
+        )
+    ) is None:
         return
     if question == PERSON:
         show_figure(plots.gains(tables["gains"], simulated=simulated), "gain-by-trials")
