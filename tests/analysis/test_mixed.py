@@ -1,7 +1,4 @@
-"""The mixed models, against R's lme4 and against simulated studies. fixtures/lme4/fit.R remakes what R gave."""
-
-import sys
-from pathlib import Path
+"""The mixed models, on simulated studies. tests/report/test_r.py holds them to R's lme4."""
 
 import numpy as np
 import pandas as pd
@@ -10,12 +7,11 @@ from pytest import approx
 from support.simulated import designed, trials
 
 from visipam import UserError
-from visipam.analysis import measures, mixed
+from visipam.analysis import intercepts, measures, mixed
 from visipam.analysis.results import Analysis
 from visipam.study.study import Factor
 
 MEASURES = measures.available()
-LME4 = Path(__file__).parent / "fixtures" / "lme4"
 ANGLE = Factor("angle", ("front", "side", "top"))
 CUE = Factor("cue", ("a", "b"))
 
@@ -30,22 +26,37 @@ def simulate(rows, factor, random, effect=0.0):
     return rows.assign(distance=random.normal(values, 1), refused=random.logistic(values) > 0)
 
 
-@pytest.mark.parametrize(("measure", "tolerance"), [("mean", 2e-3), ("refusal", 3e-2)])
-def test_the_fit_is_lme4s(measure, tolerance):
-    fit = mixed.fit(mixed.specify(pd.read_csv(LME4 / "simulated.csv"), [ANGLE], MEASURES[measure]))
-    theirs = pd.read_csv(LME4 / "fitted.csv").set_index("measure").loc[measure]
-    assert fit.model.formula == theirs["formula"]
-    assert fit.coefficients["estimate"].tolist() == approx(theirs[["c1", "c2"]].tolist(), rel=tolerance)
-    assert fit.coefficients["se"].tolist() == approx(theirs[["se1", "se2"]].tolist(), rel=tolerance)
-    assert fit.table["F"][0] == approx(theirs["F"], rel=2 * tolerance)
-    assert fit.table["df2"][0] == (approx(theirs["df2"], rel=0.02) if measure == "mean" else 4)
+@pytest.mark.parametrize("measure", ["mean", "refusal"])
+def test_the_order_of_the_levels_changes_nothing(measure):
+    rows = simulate(trials(designed([ANGLE], 4, 3), 8), ANGLE, np.random.default_rng(0), effect=1.0)
+    orders = (ANGLE, Factor("angle", ("side", "top", "front")))
+    first, second = (mixed.fit(mixed.specify(rows, [each], MEASURES[measure])).table for each in orders)
+    assert second[["F", "df2"]].to_numpy() == approx(first[["F", "df2"]].to_numpy(), rel=2e-3)
 
 
-def test_the_published_data_give_lmertests_figures(published):
-    """Those of lmerTest 3.1-3, from the public archive's redo.R."""
+def test_a_condition_in_which_nobody_refuses_is_found_to_differ_and_so_is_an_effect_beside_it():
+    size, random = Factor("size", ("small", "large")), np.random.default_rng(0)
+    rows = trials(designed([CUE, size], 5, 5), 8)
+    chance = (rows["cue"] == "b") * np.where(rows["size"] == "large", 0.6, 0.15)
+    model = mixed.specify(rows.assign(refused=random.random(len(rows)) < chance), [CUE, size], MEASURES["refusal"])
+    cue, beside, both = mixed.fit(model).table["p"]
+    assert cue < 0.001 < 0.5 < both
+    assert beside < 0.05
+
+
+@pytest.mark.parametrize("measure", ["mean", "refusal"])
+def test_a_fit_that_has_not_converged_gives_no_result(measure, monkeypatch):
+    monkeypatch.setattr(intercepts, "MOST_STEPS", 3)
+    rows = simulate(trials(designed([CUE], 4, 4), 8), CUE, np.random.default_rng(0))
+    with pytest.raises(UserError, match="did not converge"):
+        mixed.fit(mixed.specify(rows, [CUE], MEASURES[measure]))
+
+
+def test_the_published_interaction_is_not_shown_to_hold_for_new_objects(published):
+    """These are also what lmerTest 3.1-3 gives, from the public archive's redo.R."""
     table = mixed.of(Analysis(published)).table
-    assert np.sqrt(table["F"]).tolist() == approx([12.096, 0.227, 1.764], abs=2e-3)
-    assert table["df2"].tolist() == approx([13.99, 10.39, 8.83], abs=0.02)
+    assert table["F"].tolist() == approx([173.15, 0.1906, 3.965], rel=1e-3)
+    assert table["df2"].tolist() == approx([27.9, 17.7, 13.65], rel=0.01)
 
 
 @pytest.mark.parametrize("measure", ["mean", "refusal"])
@@ -69,11 +80,3 @@ def test_what_cannot_be_modelled_says_why():
     ]:
         with pytest.raises(UserError, match=words):
             mixed.specify(table, [CUE, ANGLE], MEASURES["mean"])
-
-
-def test_a_mac_without_openmp_is_told_what_to_install(tmp_path, monkeypatch):
-    (tmp_path / "gpboost.py").write_text("raise OSError('Library not loaded: libomp.dylib')")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.delitem(sys.modules, "gpboost", raising=False)
-    with pytest.raises(UserError, match="brew install libomp"):
-        mixed.fit(mixed.specify(pd.read_csv(LME4 / "simulated.csv"), [ANGLE], MEASURES["refusal"]))

@@ -14,9 +14,12 @@ from visipam.analysis.exclusions import Exclusions
 from visipam.analysis.results import Analysis
 from visipam.analysis.sections.exclusions import by_exclusions
 from visipam.analysis.settings import Settings
+from visipam.evaluation.predictions import StudyPredictions
 from visipam.io import tables
 from visipam.plots import statistics as plots
 from visipam.report import captions, document
+from visipam.report.downloads import Downloads
+from visipam.study import format
 from visipam.study.format import tidy_responses
 
 TESTS = Path(__file__).parents[1]
@@ -164,6 +167,51 @@ def test_a_version_1_analysis_opens_and_a_later_one_says_so():
     assert record.warning(open_study(TESTS / "study/fixtures/version-1")) == ""
     with pytest.raises(UserError, match="Upgrade"):
         saved.parse(file.read_bytes().replace(b'"version": 1', b'"version": 4'), "later.json")
+
+
+def test_a_version_2_analysis_opens():
+    record = saved.load(str(TESTS / "analysis/fixtures/version-2.json"))
+    assert (record.settings, record.notes) == (Settings(Exclusions("published"), "part", part="head"), "A note")
+
+
+def test_an_added_models_answers_are_saved_with_the_analysis(cli, lab, lab_folder, tmp_path):
+    models = {"same-pixel": lab.markers, "mine.csv (uploaded)": lab.markers.assign(x=111.0)}
+    analysis = Analysis(lab, Settings(measure="model", model="mine.csv (uploaded)"), models["mine.csv (uploaded)"])
+    downloads = Downloads(analysis, {name: StudyPredictions(points) for name, points in models.items()})
+    record = downloads.record("mine", str(lab_folder), list(models))
+    assert list(record.predictions) == ["mine.csv (uploaded)"]
+    (tmp_path / "mine.json").write_text(record.text())
+    result = cli("stats", lab_folder, "--reopen", tmp_path / "mine.json", "--json").json
+    assert result["means"] == approx(analysis.means)
+    assert {row["model"] for row in result["correlations"]} == set(models)
+
+
+def test_an_erased_participant_leaves_this_studys_saved_analyses_and_no_others(cli, lab, own_home):
+    for name in ("mine", "other"):
+        format.write(replace(lab, simulated=False), own_home / "studies" / name)
+        record = saved.of(
+            Analysis(lab, Settings(Exclusions(drop=("p1", "p2")))),
+            f"{name} less p1",
+            name,
+            [],
+            "P1 slept, p10 did not",
+        )
+        saved.save(record)
+    assert "mine less (erased)" in cli("study", "delete-participant", "mine", "p1", "--yes").out
+    assert saved.names() == ["mine less (erased)", "other less p1"]
+    mine, other = map(saved.load, saved.names())
+    assert (mine.settings.exclusions.drop, mine.notes) == (("p2",), "[erased] slept, p10 did not")
+    assert other.settings.exclusions.drop == ("p1", "p2")
+
+
+def test_the_methods_are_those_of_the_study(cli, lab_folder):
+    options = ["--drop", "p1", "--contrast", "angle: linear", "--only", "part=rim", "--methods", "--json"]
+    methods = cli("stats", lab_folder, *options).json["methods"]
+    assert "We excluded 1 who we chose by hand, which left 10 (4 <b>expert</b> and 6 novice)" in methods["participants"]
+    assert "54 items, each a source with 3 markers" in methods["stimuli"]
+    assert "angle (front, side, top; within participants)" in methods["design"]
+    assert all(words in methods["analysis"] for words in ("restricted to part rim", "“angle: linear”", np.__version__))
+    assert [entry.split(",")[0] for entry in methods["references"]] == ["Brunner", "Clark", "Efron", "Székely", "Webb"]
 
 
 def test_a_violin_leaves_out_what_its_dots_keep(lab):

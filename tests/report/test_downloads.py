@@ -1,6 +1,7 @@
 """The public archive, pseudonyms, and figures for a journal."""
 
 import io
+import re
 import runpy
 import zipfile
 from dataclasses import replace
@@ -16,9 +17,11 @@ from visipam.analysis.exclusions import Exclusions
 from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Settings
 from visipam.evaluation.predictions import StudyPredictions
+from visipam.io import documents
 from visipam.plots import statistics as plots
 from visipam.plots.print_figure import print_figure
 from visipam.report.downloads import Downloads
+from visipam.study import task
 
 IDS = [f"5f3a{number:020x}" for number in range(0xABC, 0xABC + 11)]
 
@@ -61,6 +64,35 @@ def test_the_archive_holds_no_id_and_its_script_gives_the_same_results(recruited
         analysis.sentence,
         *(each.sentence for each in analysis.location.values()),
     ]
+
+
+def test_short_ids_sheet_names_codes_and_the_withdrawn_stay_out_and_users_text_stays_text(recruited, tmp_path):
+    short = dict(zip(IDS, ("s12", "417", *map(str, range(1, 10))), strict=True))
+    people = recruited.participants.rename(index=short)
+    study = replace(
+        recruited,
+        responses=recruited.responses.assign(participant=recruited.responses["participant"].map(short)),
+        participants=people.assign(finished=people.index != "9"),
+        excluded_participants=(),
+        warnings=("data.xlsx: Read the sheets 'Jane Doe', 'John Roe'.",),
+        folder=tmp_path,
+    )
+    own = task.Task(instructions="Find the *same* place.", completion_code="SECRET-CODE", seed=90210)
+    documents.write(own, tmp_path / task.FILE)
+    notes = "s12 and 417 slept, as did participants 3 and 4. Experiment 2 gave 0.417. [a](http://a.example)"
+    packed = Downloads(Analysis(study, Settings(measure="time", filters={"part": ("rim",)})), {}, notes).archive()
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        texts = {name: archive.read(name).decode("utf-8", "replace") for name in archive.namelist()}
+    names, readme = pseudonyms.key(study), texts["README.md"]
+    assert not [secret for secret in ("Jane Doe", "SECRET-CODE") if secret in "".join(texts.values())]
+    assert "90210" not in texts["study/task.json"]
+    published = set(pd.read_csv(io.StringIO(texts["study/responses.csv"]))["participant"])
+    assert published == {names[name] for name in people.index if name != "9"}
+    assert not published & set(people.index)
+    slept = f"{names['s12']} and {names['417']} slept, as did participants {names['3']} and {names['4']}."
+    assert f"{slept} Experiment 2 gave 0.417. \\[a\\](http" in readme
+    assert "> Find the \\*same\\* place." in readme
+    assert not re.search(r"(?<!\\)<", readme)
 
 
 def test_pseudonyms_change_no_number_and_follow_no_order_of_the_ids(recruited, tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """The repeated-measures and mixed ANOVA on participants' means, with Type III sums of squares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,9 @@ class Anova:
     obstacle: str = ""
     """Why the table is empty, if it is."""
     filled: bool = False
+    scores: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    """The (P, conditions within participants) values that were tested."""
+    groups: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
 
 def anova(cells: pd.DataFrame, factors: Sequence[Factor], column: str = "distance") -> Anova:
@@ -38,13 +41,12 @@ def anova(cells: pd.DataFrame, factors: Sequence[Factor], column: str = "distanc
         [(people[row], conditions[cell]) for row, cell in np.argwhere(empty)], columns=["participant", "condition"]
     )
     answered = pd.DataFrame(~empty).groupby(groups).sum().reindex(range(len(design.cells(between))), fill_value=0)
-    if len(within) > MOST_COMPLETE and empty.any() and answered.min(axis=None) >= 2:
+    filled = bool(len(within) > MOST_COMPLETE and empty.any() and answered.min(axis=None) >= 2)
+    if filled:
         for group in np.unique(groups):
             scores[groups == group] = _filled(scores[groups == group])
-        return Anova(
-            _table(scores, groups, within, between), len(scores), _means(scores, groups).T.ravel(), missing, filled=True
-        )
-    scores, groups = scores[~empty.any(1)], groups[~empty.any(1)]
+    else:
+        scores, groups = scores[~empty.any(1)], groups[~empty.any(1)]
     sizes = np.bincount(groups, minlength=len(design.cells(between)))
     if not factors:
         obstacle = "no factor has two levels here"
@@ -53,7 +55,8 @@ def anova(cells: pd.DataFrame, factors: Sequence[Factor], column: str = "distanc
     elif sizes.min() < 2:
         obstacle = f"it needs two participants{' in each group' if between else ''} with a value in every condition"
     else:
-        return Anova(_table(scores, groups, within, between), len(scores), _means(scores, groups).T.ravel(), missing)
+        table, means = _table(scores, groups, within, between), _means(scores, groups).T.ravel()
+        return Anova(table, len(scores), means, missing, "", filled, scores, groups)
     return Anova(pd.DataFrame(columns=COLUMNS), len(scores), np.empty(0), missing, f"There is no ANOVA: {obstacle}.")
 
 

@@ -43,14 +43,21 @@ class Analysis(Selection):
         return distances.participant_means(self.measured, self.names, self.measure.column)
 
     @cached_property
-    def spread(self) -> spread.Spread:
-        """The distances between people's placements, in each cell of `factors`."""
+    def paired(self) -> pd.DataFrame:
+        """The placements as the test of spread takes them. A cluster's `weight` is its share of its marker's."""
         rows = self.placements.dropna(subset=self.names)
         samples = self.sharing_a_centre[rows.index]
-        shares = samples.groupby(samples).transform("size") / samples.groupby(self.samples).transform("size")
-        numbers = pd.factorize(rows["participant"])[0], samples.to_numpy(), design.cell_numbers(self.factors, rows)
-        places, conditions = rows[["x", "y"]].to_numpy(float), len(design.cells(self.factors))
-        return spread.estimate(places, *numbers, conditions, max(self.study.frame), shares.to_numpy())
+        weights = samples.groupby(samples).transform("size") / samples.groupby(self.samples).transform("size")
+        conditions = design.cell_numbers(self.factors, rows)
+        return rows[["participant", "x", "y"]].assign(sample=samples, condition=conditions, weight=weights)
+
+    @cached_property
+    def spread(self) -> spread.Spread:
+        """The distances between people's placements, in each cell of `factors`."""
+        rows, conditions = self.paired, len(design.cells(self.factors))
+        numbers = pd.factorize(rows["participant"])[0], rows["sample"].to_numpy(), rows["condition"].to_numpy()
+        places, weights = rows[["x", "y"]].to_numpy(float), rows["weight"].to_numpy()
+        return spread.estimate(places, *numbers, conditions, max(self.study.frame), weights)
 
     @cached_property
     def modelled(self) -> pd.DataFrame:

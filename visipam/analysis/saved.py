@@ -2,22 +2,28 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
+import pandas as pd
+from pydantic import Field
+
 import visipam
 from visipam import cache, paths
-from visipam.analysis import contrasts, exclusions, measures
+from visipam.analysis import contrasts, exclusions, measures, pseudonyms
 from visipam.analysis.exclusions import KEYS
 from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Settings
 from visipam.errors import UserError
 from visipam.io import documents
+from visipam.study import sources
 from visipam.study.study import Study
 
 VERSION = 3
-"""Version 1 lacks the contrasts, the part, the model and the catch trials, and version 2 the options."""
+"""Version 1 has no contrasts, part, model or catch trials. Version 2 has no `options` and no `predictions`."""
+_ERASED = "[erased]"
+_POINT = ["item", "marker", "x", "y"]
 
 
 class Saved(documents.Record):
@@ -32,20 +38,35 @@ class Saved(documents.Record):
     settings: Settings
     models: list[str]
     notes: str = ""
+    predictions: dict[str, list[tuple[str, str, float, float]]] = Field(default_factory=dict)
+    """For each of the `models` that was uploaded or added: its item, marker, x and y."""
+
+    def points(self, model: str) -> pd.DataFrame:
+        return pd.DataFrame(self.predictions[model], columns=_POINT)
 
     def text(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
 
     def warning(self, study: Study) -> str:
-        if self.responses in ("", fingerprint(study)):
-            return ""
-        return f"The responses are not those that {self.name!r} was saved with, so its results may differ."
+        if self.responses not in ("", fingerprint(study)):
+            return f"The responses are not those that {self.name!r} was saved with, so its results may differ."
+        if self.visipam != visipam.__version__ and self.settings.model not in ("", *self.predictions):
+            return f"{self.name!r} was saved by visiPAM {self.visipam}, whose models may have answered differently."
+        return ""
 
 
-def of(analysis: Analysis, name: str, study: str, models: list[str], notes: str) -> Saved:
-    settings = dataclasses.replace(analysis.settings, exclusions=analysis.kept.choice)
+def of(
+    analysis: Analysis, name: str, study: str, models: Sequence[str], notes: str, added: Mapping[str, pd.DataFrame] = {}
+) -> Saved:
+    """`models` are run again on reopening. Those that were `added` may not be there, so their points are kept."""
     return Saved(
-        name=name, study=study, responses=fingerprint(analysis.study), settings=settings, models=models, notes=notes
+        name=name,
+        study=study,
+        responses=fingerprint(analysis.study),
+        settings=dataclasses.replace(analysis.settings, exclusions=analysis.kept.choice),
+        models=[*models, *added],
+        notes=notes,
+        predictions={model: points[_POINT].dropna().to_numpy().tolist() for model, points in added.items()},
     )
 
 
@@ -108,3 +129,44 @@ def save(saved: Saved, *, replace: bool = False) -> Path:
         raise UserError(f"An analysis named {saved.name!r} is saved already. Choose another name, or replace it.")
     documents.write(saved, file)
     return file
+
+
+def forget(study_folder: Path, ids: Sequence[str]) -> list[str]:
+    """Take these participants out of the study's saved analyses: their lists, notes and names. Returns those changed.
+
+    An analysis whose study can't be found may be of this one, before it was moved, so it is treated alike.
+    """
+    erased, changed = dict.fromkeys(ids, _ERASED), []
+    for file in sorted(folder().glob("[!.]*.json")):
+        try:
+            old = documents.read(Saved, file)
+        except UserError:  # it can't be reopened either, but it may still hold the id
+            text = file.read_text("utf-8", "replace")
+            if pseudonyms.rewritten(text, erased) != text:
+                raise UserError(f"{file} names this participant, and can't be read. Delete it first.") from None
+            continue
+        if not _may_be_of(old, study_folder):
+            continue
+        settings, choice = old.settings, old.settings.exclusions
+        if choice:
+            drop, keep = (tuple(name for name in own if name not in ids) for own in (choice.drop, choice.keep))
+            settings = dataclasses.replace(settings, exclusions=dataclasses.replace(choice, drop=drop, keep=keep))
+        name = pseudonyms.rewritten(old.name, dict.fromkeys(ids, "(erased)"))
+        while name != old.name and name in names():
+            name += "+"
+        new = old.model_copy(
+            update={"name": name, "settings": settings, "notes": pseudonyms.rewritten(old.notes, erased)}
+        )
+        if new != old:
+            documents.write(new.model_copy(update={"version": VERSION}), file)
+            file.replace(file.with_stem(name) if file.stem == old.name else file)
+            changed.append(name)
+    return changed
+
+
+def _may_be_of(saved: Saved, study_folder: Path) -> bool:
+    try:
+        found = sources.locate(saved.study)
+    except UserError:
+        return True
+    return found is not None and found.samefile(study_folder)

@@ -25,7 +25,7 @@ from visipam.study.study import Factor
 
 OFFSET = 0.0025
 """Of the frame's longer side. It keeps two placements on one pixel from counting as infinitely close."""
-_USUAL_PAIR_SHARE = 0.7
+USUAL_PAIR_SHARE = 0.7
 """var(e) / (var(a) + var(e)), which three placements can't show. It is 0.8 for normal scatter, and less with lapses."""
 _PAIRS_AT_ONCE = 2_000_000
 _NO_VARIANCE = 1e-12
@@ -169,5 +169,5 @@ def _excess(n: np.ndarray, variance: np.ndarray, departures: np.ndarray) -> np.n
     pairs, n = n * (n - 1) / 2, np.maximum(n, 3)
     total = variance * pairs
     residual = (total - departures * (n - 1) ** 2 / (n - 2)).clip(0) / np.maximum(pairs - n, 1)
-    pair_variance = np.where(n > 3, residual, _USUAL_PAIR_SHARE * total / 2)
+    pair_variance = np.where(n > 3, residual, USUAL_PAIR_SHARE * total / 2)
     return 2 * pair_variance / ((n - 1) * (n - 2))

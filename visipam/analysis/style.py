@@ -1,5 +1,7 @@
 """Results written as the APA's manual has them."""
 
+import re
+
 ALPHA = 0.05
 
 
@@ -18,3 +20,8 @@ def p(value: float) -> str:
 
 def f(value: float, df1: float, df2: float, name: str = "F") -> str:
     return f"{name}({round(df1, 2):g}, {round(df2, 2):g}) = {value:.2f}"
+
+
+def literal(text: object) -> str:
+    """A user's text on one line, which Markdown then shows as it is."""
+    return re.sub(r"([\\`*\[\]<>|#&~]|\b_|_\b|^[-+=])", r"\\\1", " ".join(str(text).split()))

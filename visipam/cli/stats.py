@@ -17,6 +17,8 @@ from visipam.cli.study_options import Basis, Drop, Keep, chosen_exclusions, open
 from visipam.errors import UserError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from visipam.analysis.results import Analysis
     from visipam.evaluation.predictions import StudyPredictions
     from visipam.report.downloads import Downloads
@@ -99,6 +101,7 @@ def command(
     from visipam.cli import stats_output
 
     answered, settings, warnings = open_answered(study, responses), Settings(), []
+    added: dict[str, pd.DataFrame] = {}
     if reopen:
         from visipam.analysis import saved
 
@@ -108,10 +111,10 @@ def command(
         if model:
             settings = replace(settings, model="")
         else:
-            model = [name for name in earlier.models if _UPLOADED not in name]
-            warnings += [
-                f"{name} is not saved with it, so it is left out." for name in earlier.models if name not in model
-            ]
+            added = {name: earlier.points(name) for name in earlier.predictions}
+            model = [name for name in earlier.models if name not in added and _UPLOADED not in name]
+            lost = [name for name in earlier.models if name not in (*model, *added)]
+            warnings += [f"{name} is not saved with it, so it is left out." for name in lost]
     base = (None if exclusions else settings.exclusions) or chosen_exclusions(answered, exclusions)
     choice = replace(base, drop=(*base.drop, *(drop or ())), keep=(*base.keep, *(keep or ())))
     about = {each.name: each.option.name for each in measures.available().values() if each.option}
@@ -126,7 +129,7 @@ def command(
     for option in about.values():
         settings = settings.choosing(option, chosen[option])
     measures.chosen(settings).check(answered, settings)
-    models = _predictions(answered, model or [])
+    models = _predictions(answered, model or [], added)
     measured_from = (settings.model or next(iter(models), "")) if settings.measure == "model" else ""
     if settings.measure == "model" and measured_from not in models:
         raise UserError(f"To measure the distance from {measured_from or 'a model'}, name it with --model.")
@@ -155,9 +158,10 @@ def command(
         _draw(analysis, models, figures, file_format)
     if save:
         from visipam.analysis import saved
+        from visipam.report.downloads import Downloads
 
         where = study if study in ("demo", "published") or not answered.folder else str(answered.folder.resolve())
-        saved.save(saved.of(analysis, save, where, model or [], notes or ""))
+        saved.save(Downloads(analysis, models, notes or "").record(save, where, model or []))
     (stats_output.print_json if as_json else stats_output.print_text)(analysis, results, list(filter(None, warnings)))
 
 
@@ -180,14 +184,16 @@ def _filters(terms: list[str]) -> dict[str, tuple[str, ...]]:
     return filters
 
 
-def _predictions(study: Study, names: list[str]) -> dict[str, StudyPredictions]:
-    if not names:
+def _predictions(study: Study, names: list[str], added: dict[str, pd.DataFrame]) -> dict[str, StudyPredictions]:
+    if not (names or added):
         return {}
-    from visipam.evaluation.predictions import predict_study
+    from visipam.evaluation.predictions import StudyPredictions, predict_study
 
     with output.progress_bar() as progress:
         found = {name: predict_study(study, name, progress) for name in names}
-    return {each.label(name): each for name, each in found.items()}
+    return {each.label(name): each for name, each in found.items()} | {
+        name: StudyPredictions(points) for name, points in added.items()
+    }
 
 
 def _write(downloads: Downloads, responses: Path | None, wanted: dict[str, Path]) -> None:

@@ -58,7 +58,8 @@ def print_text(analysis: Analysis, results: Results, warnings: list[str]) -> Non
     ]
     print(f"{analysis.measure.label}: all {analysis.means['all']:.4f}", *means, sep=", ", end="\n\n")
     blocks = [block for own in results.values() for block in own]
-    print(*(f"{block.text}\n\n" for block in blocks if isinstance(block, Sentence)), sep="", end="")
+    sentences = [block for block in blocks if isinstance(block, Sentence)]
+    print(*(f"{each.title}{'. ' * bool(each.title)}{each.text}\n\n" for each in sentences), sep="", end="")
     for block in blocks:
         if isinstance(block, Note):
             print(block.text, end="\n\n")

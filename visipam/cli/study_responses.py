@@ -121,7 +121,8 @@ def delete_participant(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
 ) -> None:
-    """Erase one participant's responses for good."""
+    """Erase one participant's responses for good, and their id from the study's saved analyses."""
+    from visipam.analysis import erasing
     from visipam.study.responses import changes
 
     folder = _folder(study_name)
@@ -130,8 +131,7 @@ def delete_participant(
     if not yes:
         whom = " and ".join(f"{name} ({source})" for source, name in changes.named(folder, participant, only).items())
         typer.confirm(f"Erase {whom} from {folder} for good?", abort=True, err=True)
-    erased = " and ".join(changes.delete_participant(folder, participant, only))
-    print(f"Erased {erased}. Zips and tables that were exported earlier still hold their answers.")
+    print(erasing.erase(folder, participant, only), "Files that were exported earlier still hold their answers.")
 
 
 def resume_link(study_name: StudyName, participant: Participant) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from visipam.analysis import design, measures
+from visipam.analysis import design, measures, spread
 from visipam.analysis.settings import Settings
 from visipam.errors import UserError
 from visipam.planning.answers import Answers
@@ -118,9 +118,10 @@ def levelled(answers: Answers, effect: Effect) -> Answers:
     if effect.shift or set(names) == set(carried):
         return answers
     means = answers.draws.mean(1, keepdims=True)
-    spread = pd.Series(np.linalg.norm(answers.draws - means, axis=-1).mean(1))
+    apart = np.linalg.norm(np.diff(answers.draws, axis=1), axis=-1)  # the test of spread is on the log of this
+    logs = pd.Series(np.log(apart + spread.OFFSET * max(study.frame)).mean(1))
     cell = study.markers["item"].map(study.items.groupby(names).ngroup()).to_numpy()
-    scale = (spread.mean() / spread.groupby(cell).transform("mean")).to_numpy()
+    scale = np.exp(logs.mean() - logs.groupby(cell).transform("mean")).to_numpy()
     return replace(answers, draws=means + (answers.draws - means) * scale[:, None, None])
 
 

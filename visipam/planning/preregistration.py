@@ -9,6 +9,7 @@ import pandas as pd
 import visipam
 from visipam.analysis import exclusions, location, measures, methods, saved
 from visipam.analysis.settings import Settings
+from visipam.analysis.style import literal
 from visipam.evaluation.predictions import StudyPredictions
 from visipam.io import tables
 from visipam.io.shell import command_line
@@ -58,7 +59,7 @@ def files(
             _table(pd.DataFrame(hashes, columns=["file", "SHA-256"])),
         ],
     }
-    parts = [f"# Preregistration: {_literal(study.title)}"]
+    parts = [f"# Preregistration: {literal(study.title)}"]
     parts += [part for heading, own in sections.items() for part in (f"## {heading}", *own)]
     return {DRAFT: ("\n\n".join(parts) + "\n").encode(), **fixed}
 
@@ -72,7 +73,7 @@ def _data_so_far(study: Study) -> str:
 def _design(study: Study) -> list[str]:
     sources, targets = (study.items[f"{side}_object"].unique() for side in ("source", "target"))
     factors = [
-        f"- {_literal(each.name)}, {'between' if each.between else 'within'} participants: {_listed(each.levels)}"
+        f"- {literal(each.name)}, {'between' if each.between else 'within'} participants: {_listed(each.levels)}"
         for each in study.factors
     ]
     return [
@@ -81,12 +82,12 @@ def _design(study: Study) -> list[str]:
         "{:g} × {:g} px.".format(*study.frame),
         "\n".join(factors) or "There is one condition.",
         _table(review.cells(study)),
-        *map(_literal, [*review.imbalance(study), *review.confounds(study)]),
+        *map(literal, [*review.imbalance(study), *review.confounds(study)]),
     ]
 
 
 def _procedure(study: Study, own: task.Task) -> list[str]:
-    said = [review.burden(own, study), _literal(task.procedure(own, study))]
+    said = [review.burden(own, study), literal(task.procedure(own, study))]
     if own.viewing_seconds:
         said.append(
             f"{'Both pictures go' if own.hide == 'both' else 'The source goes'} after {own.viewing_seconds:g} s."
@@ -103,7 +104,7 @@ def _sample(study: Study, own: task.Task, participants: int, powered: tuple[Effe
     if powered:
         effect, curves = powered
         said += [
-            f"By simulation, if {_literal(effect)}, the power at α = .05 is:",
+            f"By simulation, if {literal(effect)}, the power at α = .05 is:",
             _table((own_power := power.at(curves, participants)).drop(columns="times")),
         ]
         if (nearest := own_power["participants"].iloc[0]) != participants:
@@ -116,6 +117,7 @@ def _exclusions(study: Study, choice: exclusions.Exclusions) -> str:
     if choice.basis == "none":
         return "No participant is excluded."
     rules = [
+        "does not finish",
         "says at the end that they did not take part seriously",
         f"places under {100 * choice.minimum:g}% of their markers",
     ]
@@ -131,11 +133,11 @@ def _analysis(study: Study, study_name: str, settings: Settings) -> list[str]:
         return not location.same_markers(study, factor).empty
 
     measure = measures.chosen(settings)
-    said = [f"The measure is {_literal(measure.words)}. {methods.test_of(measure)} Each test is at α = .05."]
+    said = [f"The measure is {literal(measure.words)}. {methods.test_of(measure)} Each test is at α = .05."]
     if settings.contrasts:
         said.append(f"Planned contrasts: {_listed(settings.contrasts)}.")
     if located := [factor.name for factor in study.factors if comparable(factor)]:
-        said.append(f"Where people point is compared by a permutation test of energy distance, for {_listed(located)}.")
+        said.append(methods.LOCATION.format(_listed(located)))
     return [*said, f"This runs all of it:\n\n    {command_line('visipam', 'stats', study_name, '--reopen', PLAN)}"]
 
 
@@ -149,15 +151,10 @@ def _predictions(predictions: Mapping[str, StudyPredictions]) -> list[str]:
     ]
 
 
-def _literal(text: object) -> str:
-    """A user's text, which Markdown then shows as it is."""
-    return re.sub(r"([\\`*\[\]<>|#&]|\b_|_\b)", r"\\\1", " ".join(str(text).split()))
-
-
 def _listed(names: Iterable[str]) -> str:
-    return ", ".join(map(_literal, names))
+    return ", ".join(map(literal, names))
 
 
 def _table(table: pd.DataFrame) -> str:
     rows = [table.columns, ["---"] * table.shape[1], *table.round(2).astype(str).to_numpy()]
-    return "\n".join(f"| {' | '.join(map(_literal, row))} |" for row in rows)
+    return "\n".join(f"| {' | '.join(map(literal, row))} |" for row in rows)

@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 
 import visipam
 from visipam.analysis import notes as remarks
-from visipam.analysis import saved, sections
+from visipam.analysis import saved, sections, style
 from visipam.analysis.results import Analysis
 from visipam.analysis.sections import Block, Figure, Models, Section
 from visipam.plots.panels import Sheet
@@ -24,12 +24,14 @@ templates = jinja2.Environment(
     autoescape=jinja2.select_autoescape(),
     keep_trailing_newline=True,
 )
+templates.filters["literal"] = style.literal
 templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
 
 
 def contents(analysis: Analysis, models: Models, slow: Collection[str] = ()) -> dict[Section, list[Block]]:
-    """Each section in full. Of the slow ones, only those that are named."""
+    """Each section in full, with the Methods first. Of the slow ones, only those that are named."""
     wanted = [each for each in sections.available().values() if not each.slow or each.name in slow]
+    wanted.sort(key=lambda section: section.name != "methods")
     return {section: sections.in_full(section, analysis, models) for section in wanted}
 
 

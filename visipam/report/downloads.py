@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from visipam.analysis import exports, pseudonyms
+from visipam.analysis import exports, pseudonyms, saved
 from visipam.analysis.results import Analysis
 from visipam.io import tables
 from visipam.report import document, public_archive
@@ -40,7 +40,7 @@ class Downloads:
 
     @cached_property
     def _public(self) -> tuple[Analysis, str]:
-        return (self.analysis, self.notes) if self.real_ids else pseudonyms.applied(self.analysis, self.notes)
+        return pseudonyms.applied(self.analysis, self.notes, real_ids=self.real_ids)
 
     def report(self) -> str:
         analysis, notes = self._public
@@ -49,6 +49,16 @@ class Downloads:
     def archive(self) -> bytes:
         analysis, notes = self._public
         return public_archive.packed(analysis, self._points, notes)
+
+    def record(self, name: str, study_name: str, chosen: Sequence[str]) -> saved.Saved:
+        """The analysis to save. `chosen` are the models' names, which their labels may add to."""
+        from visipam.evaluation.predictions import model_names
+        from visipam.models.card import fitted_label
+
+        usual = {fitted_label(each, fitted) for each in model_names(self.analysis.study) for fitted in (False, True)}
+        added = {label: points for label, points in self._points.items() if label not in usual}
+        rest = [each for each in chosen if not {each, fitted_label(each, True)} & set(added)]
+        return saved.of(self.analysis, name, study_name, rest, self.notes, added)
 
     def long(self) -> str:
         return tables.to_csv(exports.long(self.analysis, self._points))

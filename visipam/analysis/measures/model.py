@@ -7,10 +7,13 @@ from visipam.analysis.measures import Measure, Option
 from visipam.analysis.selection import Selection
 from visipam.errors import UserError
 
+_NONE = "To measure the distance from a model, choose a model."
+
 
 def from_model(selection: Selection) -> pd.Series:
     if selection.answers is None:
-        raise UserError("To measure the distance from a model, choose a model.")
+        name = selection.settings.model
+        raise UserError(f"The answers of {name} are not here. Add it, or choose a model that is." if name else _NONE)
     return distances.to_points(selection.placements, selection.answers)
 
 

@@ -25,6 +25,7 @@ class Sentence:
 
     text: str
     key: str = ""
+    title: str = ""
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ import streamlit as st
 from visipam.analysis import saved, sections
 from visipam.analysis.exclusions import Exclusions
 from visipam.errors import UserError
+from visipam.io import tables
 from visipam.report.downloads import ITEMS_IN_A_ZIP, Downloads
 from visipam.study.study import Study
 from visipam.ui.session import address, session
+from visipam.ui.session.study import Upload
 from visipam.ui.statistics.shown import Shown
 from visipam.ui.widgets import bound, study_models
 from visipam.ui.widgets.bound import bind
@@ -51,7 +53,7 @@ def show_export(shown: Shown) -> None:
     st.caption("Keeps the study, the exclusions, the filters, the measure, the contrasts, the models and the notes.")
 
     def record() -> saved.Saved:
-        return saved.of(analysis, page.name.strip(), study, list(names), page.notes)
+        return files().record(page.name.strip(), study, names)
 
     def save() -> None:
         """Replaces only the analysis that the button named, and never one whose name was typed since."""
@@ -91,6 +93,7 @@ def _reopen(record: saved.Saved) -> None:
     page.measure, page.notes, page.name, page.reopened = settings.measure, record.notes, record.name, record
     page.contrasts, page.about = settings.contrasts, settings.chosen
     choices.catch = 100 * choice.catch
+    choices.uploads |= {name: Upload(name, tables.to_csv(record.points(name)).encode()) for name in record.predictions}
     choices.models, choices.only = tuple(record.models), dict(settings.filters)
     choices.exclusions = choice.basis if settings.exclusions else None
     choices.minimum, choices.drop, choices.keep = 100 * choice.minimum, choice.drop, choice.keep

@@ -74,6 +74,8 @@ def _show(key: tuple, blocks: Callable[[], Iterable[Block]], analysis: Analysis)
     for number, block in enumerate(jobs.wait(key, "Analysing", lambda _: list(blocks()))):
         match block:
             case Sentence():
+                if block.title:
+                    st.markdown(f"**{block.title}**")
                 st.code(block.text, language=None, wrap_lines=True)  # which has a button that copies it
             case Note():
                 st.write(plain(block.text))

@@ -47,6 +47,8 @@ def pick(base: Analysis, models: Mapping[str, StudyPredictions]) -> Shown:
         if not option.choices and study_models.waiting() and page.about.get(option.name) not in models:
             st.stop()
         offered = [*[""] * bool(option.unchosen), *(option.choices(base.study) if option.choices else models)]
+        if not option.choices and (wanted := page.about.get(option.name)) and wanted not in models:
+            offered.append(wanted)  # so that no other model's results take its place in silence
         value = control(
             st.selectbox,
             f"about-{option.name}",

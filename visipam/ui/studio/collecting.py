@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from visipam.analysis import erasing
 from visipam.io.shell import command_line
 from visipam.progress import Progress
 from visipam.study.responses import changes
@@ -74,9 +75,9 @@ def _manage(chosen: Chosen) -> None:
     page = session().studio
 
     def erase(participant: str, only: changes.Source | None, progress: Progress) -> str:
-        erased = changes.delete_participant(chosen.folder, participant, only)
+        erased = erasing.erase(chosen.folder, participant, only)
         page.participant = ""
-        return f"Erased {' and '.join(erased)}."
+        return erased
 
     def link() -> None:
         page.link = chosen.name, page.participant.strip(), changes.resume_link(chosen.folder, page.participant.strip())
