@@ -22,9 +22,9 @@ saved.resume()
 actions.finish()
 state = session().studio
 step, tab = bound.tabs(state, "step", STEPS)
-linked, state.upload = state.upload, state.shows_upload(session().study)
-if linked and not state.upload and address.visit().from_link:
-    address.notify("This link was made with an uploaded file, which stays in the tab that it was uploaded to.")
+words = "This link was made with an uploaded file, which stays in the tab that it was uploaded to."
+with address.beyond_a_link(state, "upload", words):
+    state.upload = state.shows_upload(session().study)
 with tab:
     st.caption(STEPS[step])
     if step in OF_THE_DRAFT:

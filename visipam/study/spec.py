@@ -1,6 +1,5 @@
 """A study's recipe: its objects, and its items or how to pair them. The Studio edits one, and the builder reads it."""
 
-import functools
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.io.documents import Record
 from visipam.stimuli import files, marker_files, objects, picture_files
@@ -107,12 +107,12 @@ def _stamped(folder: Path, name: str) -> tuple[Path, int]:
     return file.resolve(), file.stat().st_mtime_ns if file.exists() else 0
 
 
-@functools.lru_cache(MAX_OBJECTS)
+@memoized
 def _masked(picture: Picture, file: Path, changed: int) -> Picture:
     return picture_files.with_mask(picture, file)
 
 
-@functools.lru_cache(MAX_OBJECTS)
+@memoized
 def _load(file: Path, changed: int, up: str | None, front: str | None, keep_all: bool) -> Shape | Picture:
     return files.load(file, up=up, front=front, keep_all=keep_all)
 

@@ -3,6 +3,7 @@
 Streamlit's own `query_params` adds an entry to the history for each write, which traps Back. So `address.js` writes.
 """
 
+import contextlib
 import functools
 import itertools
 import secrets
@@ -18,6 +19,7 @@ import streamlit as st
 from visipam.ui import internals, memory
 from visipam.ui.routes import Offers
 from visipam.ui.session.model import Session, kept, session
+from visipam.ui.session.part import Part
 
 _JS = "".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("address.js", "clicks.js"))
 _CSS = Path(__file__).with_name("page.css").read_text("utf-8")
@@ -64,6 +66,19 @@ def notify(words: str) -> None:
     """Tell the visitor, above the page, what a link lacks or why a change was refused."""
     if words not in visit().notices:
         visit().notices.append(words)
+
+
+@contextlib.contextmanager
+def beyond_a_link(part: Part, flag: str, words: str) -> Iterator[None]:
+    """For what no address can hold. The block sets the part's `flag` if it shows the thing, and the address holds that.
+
+    Whoever follows a link with the flag, and is not shown the thing, gets the `words`.
+    """
+    linked = getattr(part, flag)
+    setattr(part, flag, False)
+    yield
+    if linked and not getattr(part, flag) and visit().from_link:
+        notify(words)
 
 
 def go_to(page: str) -> None:

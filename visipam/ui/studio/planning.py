@@ -98,13 +98,11 @@ def show() -> None:
         effect = _pick_effect(study)
     setup = _Setup(chosen.name, study, task.read(study.folder), model, participants, effect)
     sections = {"Rehearsal": _rehearse, "Power": _power, "Model recovery": _recover, "Preregistration": _preregister}
-    linked, plan.worked_out = plan.worked_out, False
-    with results:
+    lacking = "This link showed a result. Press the button to work it out again."
+    with results, address.beyond_a_link(plan, "worked_out", lacking):
         section, tab = bound.tabs(plan, "section", sections)
         with tab, errors_here():
             sections[section](setup)
-    if linked and not plan.worked_out and address.visit().from_link:
-        address.notify("This link showed a result. Press the button to work it out again.")
 
 
 def _pick_effect(study: Study) -> Effect | None:
