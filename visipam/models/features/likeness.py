@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 SIDE, MARGIN, CELLS = 448, 0.08, 48
 """A crop has the area of a square of so many pixels, and this margin. So many cells span the target's longer side."""
 _ARRAYS = ("cosines", "cover", "box", "pixels")
-_grids = Memo[Tensor]()
+_grids: Memo[Tensor] = Memo()
 _likenesses: WeakKeyDictionary[Problem, dict[tuple[str, int], Likeness]] = WeakKeyDictionary()
 
 
