@@ -58,10 +58,9 @@ def test_shares_count_placements_on_the_markers_that_have_the_answer(saved, cli,
     assert (share["all"], share["plain"], share["cross-mapped"]) == pytest.approx((0.8, 1, 0.6))
     assert anova["version"]["F"] == pytest.approx(8 / 3)
     assert shares("object")[0]["all"] == pytest.approx(0.4)
-    assert (
-        "Choose from: relational, distractor, object, other"
-        in cli("stats", study.folder, "--responses", file, "--measure", "answer").err
-    )
+    asked = "stats", study.folder, "--responses", file
+    assert cli(*asked, "--json").json["share"] == share
+    assert "Choose from: relational, distractor, object, other" in cli(*asked, "--answer", "right").err
 
 
 def test_a_model_is_scored_on_the_named_answers_and_gains_nothing_by_blanks(saved):

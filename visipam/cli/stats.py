@@ -97,10 +97,10 @@ def command(
     """How much people scatter (the paper's ANOVA), where they point, and who they are."""
     from visipam.analysis import measures, sections
     from visipam.analysis.results import Analysis
-    from visipam.analysis.settings import Settings
     from visipam.cli import stats_output
 
-    answered, settings, warnings = open_answered(study, responses), Settings(), []
+    answered = open_answered(study, responses)
+    settings, warnings = measures.usual(answered), []
     added: dict[str, pd.DataFrame] = {}
     if reopen:
         from visipam.analysis import saved

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -162,16 +163,13 @@ def preregister(
     answer: Answer = None,
     share: Share = None,
     baseline: Baseline = None,
-    measure: Annotated[
-        str | None, typer.Option(help="As in `visipam stats`. Default: mean, or answer with --answer.")
-    ] = None,
+    measure: Annotated[str | None, typer.Option(help="The measure, as in `visipam stats`.")] = None,
     contrast: Annotated[list[str] | None, typer.Option(help="A planned contrast, as in `visipam stats`.")] = None,
     device: Device = None,
     json: Json = False,
 ) -> None:
     """Draft a preregistration. With --effect it states the power, with people following the first model."""
     from visipam.analysis import measures
-    from visipam.analysis.settings import Settings
     from visipam.evaluation.predictions import predict_study
     from visipam.io import files
     from visipam.planning import power as planned
@@ -180,10 +178,11 @@ def preregister(
     from visipam.study.responses import changes
 
     study, its_task = _opened(study_name)
-    settings = Settings(measure=measure or ("answer" if answer else "mean"), contrasts=tuple(contrast or ()))
-    settings, powered = settings.choosing("answer", answer) if answer else settings, None
-    measures.chosen(settings).check(study, settings)
     effect = _stated(where, spread, shift, answer if where or share is not None else None, share, baseline)
+    settings, powered = effect.settings if effect else measures.usual(study), None
+    settings = replace(settings, measure="answer").choosing("answer", answer) if answer else settings
+    settings = replace(settings, measure=measure or settings.measure, contrasts=tuple(contrast or ()))
+    measures.chosen(settings).check(study, settings)
     with changes.new_folder(out) as scratch, progress_bar() as progress:
         answers = {name: predict_study(study, name, progress) for name in models or ()}
         if effect:

@@ -37,7 +37,7 @@ def files(
     `powered` is a stated effect with its `power.curves`.
     """
     plan = saved.plan(
-        study, settings or Settings(), "Preregistered analysis", study_name, list(predictions), hypotheses
+        study, settings or measures.usual(study), "Preregistered analysis", study_name, list(predictions), hypotheses
     )
     fixed = {PLAN: plan.text().encode(), task.FILE: its_task.model_dump_json(indent=1).encode()}
     for number, (name, each) in enumerate(predictions.items(), 1):

@@ -50,6 +50,8 @@ class Measure:
     """Whether whole conditions may lack it. They are then no part of the design."""
     sections: tuple[str, ...] = ()
     """The sections that the command line gives with it, where they would otherwise have to be asked for."""
+    preferred: bool = False
+    """Whether it is the default, in place of spread, for a study that can have it."""
     option: Option | None = None
     lacking: Callable[[Study], str] = lambda study: ""
     """Why a study can't have this measure, if it can't. It is asked before there are responses, too."""
@@ -79,6 +81,15 @@ class Measure:
 @functools.cache
 def available() -> dict[str, Measure]:
     return modules.instances(__name__, Measure)
+
+
+def usual(study: Study) -> Settings:
+    """What a study is analysed by, unless another measure is asked for. An option has the first of its choices."""
+    for each in available().values():
+        if each.preferred and not each.lacking(study):
+            settings, option = Settings(measure=each.name), each.option
+            return settings.choosing(option.name, option.choices(study)[0]) if option and option.choices else settings
+    return Settings()
 
 
 def chosen(settings: Settings) -> Measure:

@@ -31,6 +31,7 @@ ANSWER = Measure(
     binary=True,
     of_some_markers=True,
     sections=("mixed",),
+    preferred=True,
     option=Option(
         "answer",
         "The named answer that --measure answer counts, such as relational.",

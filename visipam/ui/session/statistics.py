@@ -10,7 +10,7 @@ from visipam.ui.session.part import Part, Private, Url
 @dataclass(eq=False)
 class StatisticsPage(Part):
     section: str = "Effects"
-    measure: Annotated[str, Url(name="distance")] = "mean"
+    measure: Annotated[str | None, Url(name="distance")] = None
     about: dict[str, str] = field(default_factory=dict)
     """What each measure is about, by the name of its option."""
     contrasts: tuple[str, ...] = ()

@@ -42,7 +42,10 @@ def pick(base: Analysis, models: Mapping[str, StudyPredictions]) -> Shown:
     known = measures.available()
     titles = {name: each.title for name, each in known.items() if not each.lacking(base.study)}
     words = "What the ANOVA, the contrasts and the mixed model are of. Spread about the mean is the paper's."
-    measure = known[bind(st.selectbox, page, "measure", "Measure", titles, format_func=titles.get, help=words)]
+    usual = measures.usual(base.study).measure
+    measure = known[
+        bind(st.selectbox, page, "measure", "Measure", titles, default=usual, format_func=titles.get, help=words)
+    ]
     if option := measure.option:
         if not option.choices and study_models.waiting() and page.about.get(option.name) not in models:
             st.stop()

@@ -11,7 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from visipam import cache
-from visipam.analysis import notes
+from visipam.analysis import measures, notes
 from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Settings
 from visipam.errors import UserError
@@ -51,10 +51,7 @@ class _Setup:
 
     @property
     def settings(self) -> Settings:
-        """A study with named answers is analysed by them, unless an effect on something else is stated."""
-        if self.effect or not self.study.answers:
-            return self.effect.settings if self.effect else Settings()
-        return Settings(measure="answer").choosing("answer", named_answers.names_of(self.study.answers)[0])
+        return self.effect.settings if self.effect else measures.usual(self.study)
 
     def answers(self, progress: Progress) -> Answers:
         return Answers.of(self.study, predict_study(self.study, self.model, progress))

@@ -151,7 +151,16 @@ def _show_fields(row: _Row) -> None:
     own, spec, control = row.own, row.draft.spec, partial(row.draft.control, on=row.on)
     names = dict.fromkeys([*spec.names, *own.objects])
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        control(st.multiselect, "row-sources", own.sources, set_sources, "Sources", names, max_selections=MOST_SOURCES)
+        control(
+            st.multiselect,
+            "row-sources",
+            own.sources,
+            set_sources,
+            "Sources",
+            names,
+            wrap=True,
+            max_selections=MOST_SOURCES,
+        )
         control(st.selectbox, "row-target", own.target, set_target, "Target", names)
         if any(each.name == own.target and not each.is_picture for each in spec.objects):
             for field, label, usual in (("azimuth", "View (°)", "Any"), ("target_azimuth", "Target's (°)", "Same")):
@@ -164,7 +173,7 @@ def _show_fields(row: _Row) -> None:
 
 
 def _show_board(row: _Row) -> None:
-    page, board = session().studio, st.container()
+    page = session().studio
     editor = row.editor(row.own.model_copy(deep=True), row.draft.spec)
     (*sources, (target, side)), shown = editor.shown, editor.row
     items.check_rows(row.draft.spec, [shown], editor.cast, row.index + 1)
@@ -213,8 +222,7 @@ def _show_board(row: _Row) -> None:
     pins = [replace(pin, kind="guess", index=marker, handle=number) for number, pin in enumerate(labels)]
     pins += [Pin(x, y, marker, "person") for x, y in np.reshape(corners, (-1, 2)).tolist()]
     panels.append(Panel(view.picture, pins, f"{target.name}: click to name an answer.", shades))
-    with board:
-        markers.board("item-board", panels, on_edit, [markers.Controls(adds=True)] * len(panels), on=(*key, marker))
+    markers.board("item-board", panels, on_edit, [markers.Controls(adds=True)] * len(panels), on=(*key, marker))
     if page.draw == "region":
         with st.container(horizontal=True):
             bound.button("Close the region", "close-region", close, on=key, disabled=len(corners) < 3, type="primary")
