@@ -1,5 +1,6 @@
 import json
 import shutil
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +28,15 @@ def change(folder, edit):
     fields = json.loads((folder / "study.json").read_text())
     edit(fields)
     (folder / "study.json").write_text(json.dumps(fields))
+
+
+def test_only_the_latest_views_stay_in_memory_but_one_that_is_held_is_shared(monkeypatch):
+    monkeypatch.setattr(format, "VIEWS_KEPT", 1)
+    study = open_study(VERSION_1)
+    source = study.views("1")[0]
+    assert study.views("1")[0] is source
+    source = weakref.ref(source)
+    assert source() is None
 
 
 def test_a_version_1_folder_opens():

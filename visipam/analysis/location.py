@@ -58,7 +58,9 @@ def test(study: Study, placements: pd.DataFrame, factor: Factor, permutations: i
     level, places = design.cell_numbers([factor], rows), rows[["item", "x", "y"]]
     found = shared.reindex(pd.MultiIndex.from_frame(rows[["item", "marker"]])).reset_index(drop=True)
     items, bases, markers, across = rows["item"].to_numpy(), found["base"].to_numpy(), [], False
-    for index in found.groupby("sample").indices.values():
+    alike = rows.groupby(["target_object", *(name for name in study.item_factors if name != factor.name)]).ngroup()
+    # Samples that show the same views come together, since a study keeps only its latest views in memory.
+    for index in sorted(found.groupby("sample").indices.values(), key=lambda index: alike.iat[index[0]]):
         if carrying.other_pictures(study, list(dict.fromkeys(items[index]))):
             return Location(factor, None, obstacle="their targets are different pictures")
         gaps, in_views = carrying.gaps(study, places.take(index))

@@ -2,11 +2,12 @@
 
 import contextlib
 import re
+import weakref
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cache as memoised
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,8 @@ from visipam.study.study import CATCH_COLUMNS, MANIFEST, ObjectLabels, Study, no
 
 RESPONSES = "responses.csv"
 MAX_SHAPE_MB = 1000
+VIEWS_KEPT = 64
+"""With its picture and its depth, a view of 800 × 600 takes about 4 MB."""
 
 
 def read(folder: Path) -> Study:
@@ -134,12 +137,18 @@ def inside(folder: Path, name: str) -> Path:
 
 
 class _ViewLoader:
-    """Loads each shape and view once, when first asked."""
+    """Loads each shape and view when first asked. A view is shared while anyone holds it, and the latest are held."""
 
     def __init__(self, folder: Path, design: manifest.Manifest) -> None:
         self.folder, self.design = folder, design
         self.items = {item.id: item for item in (*design.items, *design.catch)}
-        self.shape, self.view = memoised(self._shape), memoised(self._view)
+        self._loaded = weakref.WeakValueDictionary[tuple[str, bool], View]()
+        self.shape, self.view = memoised(self._shape), lru_cache(VIEWS_KEPT)(self._shared)
+
+    def _shared(self, name: str, mirrored: bool) -> View:
+        return self._loaded.get((name, mirrored)) or self._loaded.setdefault(
+            (name, mirrored), self._view(name, mirrored)
+        )
 
     def views(self, item: str) -> tuple[View, View]:
         record = self.items[item]
