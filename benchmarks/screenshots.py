@@ -13,6 +13,7 @@ PAGES = {
     "statistics": ("statistics?study=demo", ".js-plotly-plot"),
     "models": ("models?study=demo", ".js-plotly-plot"),
     "studio": ("studio?draft=turn-by-inversion", ".marker"),
+    "cross-mapping": ("studio?draft=cross-mapping&step=Items&preview=2", "[data-testid=stDataFrame]"),
 }
 
 if __name__ == "__main__":
