@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 from support.services import DataPipe, Jatos, hosting, running
-from support.tasks import for_learning, recording, serving
+from support.tasks import for_learning, recording, serving, silhouettes
 
 from visipam import open_study
 from visipam.collect import links
@@ -351,3 +351,19 @@ def test_the_page_reads_a_link_as_our_server_does(brief, page):
             continue
         allowed = [number for number, group in enumerate(study.groups) if levels.items() <= group.items()]
         assert theirs == {"participant": participant, "link": arrival.link, "open": allowed, "session": 1}
+
+
+def test_a_childs_taps_on_a_contour_and_a_missed_deadline_come_back(participant, tmp_path):
+    quick = {"name": "quick", "items": {"item": ["2"]}, "deadline_seconds": 0.5, "analysed": False}
+    phases = [{"name": "calm", "items": {"item": ["1"]}, "analysed": False}, quick, {"name": "rest", "session": 2}]
+    its_task = documents.checked(task.Task, {"practice": 0, "children": True, "phases": phases}, "The task")
+    folder = silhouettes(tmp_path / "study", its_task, markers_per_item=1, response="contour")
+    child = participant(820, 1180, touch=True)
+    child.begin(f"{(on_tablet(folder) / 'index.html').as_uri()}?id=c1")
+    child.page.locator(".target").tap()
+    child.press("Next")
+    child.wait_for("The time is up")
+    child.press("Next")
+    assert bring(folder, downloaded(child, "Save the file")).notes == []
+    assert changes.roster(folder)[["done", "missed", "sessions"]].to_numpy().tolist() == [[2, 1, 1]]
+    assert open_study(folder).responses["pointer_type"].tolist() == ["touch"]
