@@ -18,7 +18,7 @@ from visipam.datasets.photo_pairs import PhotoPair
 from visipam.datasets.photos import Instance, read_instances
 from visipam.evaluation.benchmarks.photos.answers import Answers, compute_results
 from visipam.evaluation.benchmarks.photos.problems import solve_shuffled
-from visipam.models.photos.sided import SidedMatcher
+from visipam.models.dense import DenseParts
 from visipam.vision import picture_weights
 from visipam.vision.pictures import load_encoder
 
@@ -58,7 +58,7 @@ def breakdown(answers: Sequence[Answers]) -> pd.Series:
 
 def with_all_parts(pairs: Sequence[PhotoPair]) -> None:
     """Each side keeps all its visible parts, so some have no counterpart."""
-    matcher, encoder = SidedMatcher(0.5), load_encoder()
+    matcher, encoder = DenseParts().matcher(), load_encoder()
     parts = {one: matcher.describe(one.picture(), one.points, encoder) for one in photo_pairs.objects_in(pairs)}
     solved = solve_shuffled(matcher, [(parts[pair.source], parts[pair.target]) for pair in pairs])
     rows = [

@@ -74,7 +74,7 @@ def planted(
 def photos(seed: int, batch: int = 256, n: int = 10) -> Problems:
     """`n` shared keypoints of two Animal-Pose cats or horses. Seeds 0 and 1 draw on different animals."""
     from visipam.datasets.photos import read_instances
-    from visipam.models.photos.sided import SidedMatcher
+    from visipam.models.photos.description import CloseUp
     from visipam.vision.pictures import load_encoder
 
     rng, encoder = np.random.default_rng(seed), load_encoder()
@@ -83,7 +83,7 @@ def photos(seed: int, batch: int = 256, n: int = 10) -> Problems:
         one for one in animals if one.category in ("cat", "horse") and len(one.names) > n and min(one.size) >= 64
     ]
     animals = animals[seed::2][:24]
-    features = {one: SidedMatcher(0.5).describe(one.picture(), one.points, encoder).features.numpy() for one in animals}
+    features = {one: CloseUp.describe(one.picture(), one.points, encoder).features.numpy() for one in animals}
     pairs = [
         (a, b, shared)
         for a, b in permutations(animals, 2)

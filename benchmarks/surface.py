@@ -9,8 +9,8 @@ import argparse
 import os
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from itertools import permutations
@@ -20,7 +20,6 @@ import numpy as np
 import pandas as pd
 from markdown_tables import table, within
 from scipy.spatial import ConvexHull, KDTree
-from torch.nn.functional import normalize
 
 import visipam
 from visipam import Shape, paths
@@ -28,41 +27,19 @@ from visipam.datasets import watertight
 from visipam.evaluation.benchmarks import shapes_landmarks as landmarks
 from visipam.evaluation.benchmarks.shapes import turned
 from visipam.evaluation.benchmarks.shapes_pyfm import vertex_map
-from visipam.models.protocol import Prediction, Problem
-from visipam.models.surface.carrying import Carrier
-from visipam.models.surface.description import NODES, Surface, describe
-from visipam.models.surface.nodes import Nodes
-from visipam.models.surface.on_views import prediction
-from visipam.models.surface.readings import line_up
-from visipam.models.surface.search import search
-from visipam.models.surface.terms import Cues
-from visipam.progress import Progress, silent
+from visipam.models.engine.readings import Asked, align_all, line_up
+from visipam.models.engine.shapes import describe
+from visipam.models.engine.sites import NODES, Sites
+from visipam.models.surface import SurfaceModel
 from visipam.vision import picture_weights
 
-ABLATIONS = {
-    "the whole model": Cues(),
-    "without distances": Cues(1, 0, 1),
-    "without handedness": Cues(1, 1, 0),
-    "nodes alone": Cues(1, 0, 0),
-    "relations alone": Cues(0, 1, 1),
-}
-
-
-@dataclass
-class Ablated:
-    cues: Cues
-
-    def predict(self, problems: Sequence[Problem], progress: Progress = silent) -> list[Prediction]:
-        return [
-            prediction(line_up(each.source.geometry[0], each.target.geometry[0], cues=self.cues), each)
-            for each in problems
-        ]
+ABLATIONS = {"the whole model": 0.5, "appearance alone (α = 1)": 1.0, "relations alone (α = 0)": 0.0}
 
 
 def edges(pairs: list[watertight.Pair]) -> None:
     rows = {
-        name: landmarks.summary(pairs, landmarks.errors(Ablated(cues), pairs)).iloc[-1]
-        for name, cues in ABLATIONS.items()
+        name: landmarks.summary(pairs, landmarks.errors(SurfaceModel(alpha), pairs)).iloc[-1]
+        for name, alpha in ABLATIONS.items()
     }
     print(table([{name: within(row["error"], row["low"], row["high"], 3) for name, row in rows.items()}]))
 
@@ -146,32 +123,35 @@ def solver(clock: Callable[[], float]) -> None:
 
     from visipam.stimuli.objects import built_in
 
-    def readings(a: Surface, b: Surface) -> np.ndarray:
-        return search(a, b, None, Cues()).history[0, -1]
+    def readings(a: Sites, b: Sites) -> np.ndarray:
+        return align_all([Asked(replace(a, digest=""), b)])[0].readings[0].history[-1]
 
-    def once(a: Surface, b: Surface) -> np.ndarray:
-        graphs = (visipam.Graph(*(part[0] for part in Nodes.of(each, NODES).graph()[:2])) for each in (a, b))
-        return visipam.pam(*graphs, alpha=0.2).mapping.cpu().numpy()
+    def once(a: Sites, b: Sites) -> np.ndarray:
+        angles = [1.5 * np.sqrt(each.distances[:, :NODES]) for each in (a, b)]
+        edges = (np.stack([np.cos(each), np.sin(each)], 2) for each in angles)
+        return (
+            visipam.pam(*map(visipam.Graph, (a.look[:NODES], b.look[:NODES]), edges), alpha=0.2).mapping.cpu().numpy()
+        )
 
-    def pot(a: Surface, b: Surface) -> np.ndarray:
+    def pot(a: Sites, b: Sites) -> np.ndarray:
         from ot.gromov import fused_gromov_wasserstein
 
-        nodes = [Nodes.of(each, NODES) for each in (a, b)]
-        first, second = (normalize(each.graph().nodes[0]).double().cpu().numpy() for each in nodes)
-        distances = (each.distances.double().cpu().numpy() for each in nodes)
-        return fused_gromov_wasserstein(1 - first @ second.T, *distances, alpha=0.5, symmetric=True)
+        distances = (each.distances[:, :NODES].astype(float) for each in (a, b))
+        unlike = 1 - (a.look[:NODES] @ b.look[:NODES].T).astype(float)
+        return fused_gromov_wasserstein(unlike, *distances, alpha=0.5, symmetric=True)
 
     animals = [built_in(name) for name in ("Horse", "Cat", "Cow", "Dog", "Giraffe", "Pig")]
-    solvers = {"fast, from all starts, with handedness": readings, "fast, once": once}
+    solvers = {"fast, from all starts, with local motions": readings, "fast, once": once}
     rows = []
     for source, target in permutations(animals, 2):
         copy, turn = turned(target.shape, 0)
         a, b, names = describe(source.shape), describe(copy), sorted({*source.keypoints} & {*target.keypoints})
         starts, ends = (np.array([each.keypoints[name] for name in names]) for each in (source, target))
+        best = align_all([Asked(a, b)])[0].readings[0]
         for name, solve in (solvers | ({"POT": pot} if find_spec("ot") else {})).items():
             start, mapping = clock(), solve(a, b)
             milliseconds = 1000 * (clock() - start)
-            found = Carrier.of(a, b, mapping)(starts) @ turn
+            found = replace(best, history=mapping[None]).carry(starts) @ turn
             error = np.linalg.norm(target.shape.to_canonical(found) - target.shape.to_canonical(ends), axis=1).mean()
             rows.append({"solver": name, "ms": milliseconds, "keypoint error": error})
     means = pd.DataFrame(rows).groupby("solver", sort=False).agg({"ms": "median", "keypoint error": "mean"})

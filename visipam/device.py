@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from visipam.errors import UserError
 
 if TYPE_CHECKING:
+    import numpy as np
     import torch
 
 VARIABLE = "VISIPAM_DEVICE"
@@ -21,7 +22,7 @@ def device() -> torch.device:
     """The device that `VISIPAM_DEVICE` (or `--device`) names; else CUDA where it works; else the processor."""
     import torch
 
-    name = os.environ.get(VARIABLE, "").strip().lower()
+    name = asked()
     if not name:
         return torch.device("cuda" if torch.cuda.is_available() and not note() else "cpu")
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
@@ -77,3 +78,15 @@ def _fault(name: str) -> str | None:
 def precise(values: torch.Tensor) -> torch.Tensor:
     """In float64, except on Apple's GPUs, which have none."""
     return values.float() if values.device.type == "mps" else values.double()
+
+
+def on_device(values: np.ndarray) -> torch.Tensor:
+    """A float32 copy."""
+    import torch
+
+    return torch.tensor(values.astype("float32", order="C", copy=False), device=device())
+
+
+def asked() -> str:
+    """The device that the user named, if any. It stands for the device in a cache key, and needs no torch."""
+    return os.environ.get(VARIABLE, "").strip().lower()

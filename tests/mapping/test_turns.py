@@ -5,8 +5,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from visipam.mapping import fast
-from visipam.mapping.similarity import Batch, Similarity
 from visipam.mapping.turns import Oriented, agreement, fit_motions, nearest_rotation
 
 seeds = st.integers(0, 1000)
@@ -41,18 +39,9 @@ def test_agreement_factorises_offsets_and_normals():
     assert_allclose((left @ right.mT)[0], expected, atol=1e-6)
 
 
-def test_each_start_climbs_to_its_own_optimum_unless_a_further_term_forbids_it():
-    places = torch.linspace(0, 1, 12)
-    apart = 3 * (places[:, None] - places).abs()
-    row = Batch(torch.ones(1, 12, 1), torch.stack([apart.cos(), apart.sin()], -1)[None], None)
-    similarity = Similarity.between(row, row, torch.device("cpu"), torch.float32, False)
-    leaning = torch.outer(places - 0.5, places - 0.5)
-
-    def answers(pull):
-        factor = (pull * (places - 0.5))[None, :, None].expand(2, -1, -1)
-        starts = fast.balanced(torch.stack([leaning, -leaning]) * 4)
-        frames = fast.from_starts(similarity, (1, 50), starts, [1, 2, 4, 8, 8, 8], lambda *_: (factor, factor))
-        return frames[-1].argmax(2).numpy()
-
-    assert answers(0).tolist() == [list(range(12)), list(range(11, -1, -1))]
-    assert (np.diff(answers(20)) >= 0).all()
+@given(seeds)
+def test_a_mirror_image_is_recovered_only_when_it_is_asked_for(seed):
+    source, turn = scattered(seed), -torch.tensor(Rotation.random(None, seed).as_matrix())
+    given = torch.eye(30).double(), source, Oriented(*(each @ turn.T for each in source)), torch.ones(1, 30).double()
+    assert_allclose(fit_motions(*given, hand=-1).turn[0], turn, atol=1e-6)
+    assert torch.linalg.det(fit_motions(*given).turn[0]) > 0

@@ -12,8 +12,12 @@ import visipam
 from visipam import Shape, UserError, View, cache, map_markers
 from visipam.analysis import exclusions
 from visipam.evaluation import folds, predictions
-from visipam.models.dense import DenseModel, coefficients, readout
+from visipam.models.dense import DenseModel, coefficients
 from visipam.models.dense.coefficients import BUNDLED
+from visipam.models.engine import readout
+from visipam.models.engine.pairs import Shown
+from visipam.models.engine.terms import FAMILIES, TERMS
+from visipam.models.protocol import Problem
 from visipam.stimuli.objects import built_in
 from visipam.study.study import Study
 from visipam.training.dense import on_people, on_simulated
@@ -22,6 +26,7 @@ ZERO = "visipam-dense-zero"
 VERSION_1 = Path(__file__).parent / "fixtures" / "coefficients-v1.json"
 VERSION_3 = VERSION_1.with_name("coefficients-v3.json")
 SIDE = visipam.Camera(240, 20)
+PARTS = ["spine", "head", "right_front_knee", "right_rear_knee"]
 
 
 def mapped(source, target, names, model=ZERO, **settings):
@@ -65,12 +70,41 @@ def test_a_markers_answer_does_not_depend_on_the_other_markers():
     assert_allclose(together.densities[1].mass, alone.densities[0].mass, atol=1e-5)
 
 
-def test_edges_change_the_mapping_and_the_explanation_is_pams():
-    full, nodes = (mapped("Horse", "Chair", ["spine"], model, parts=12).explain() for model in (ZERO, f"{ZERO}-nodes"))
-    assert full.mapping.shape == (12, 12)
-    assert_allclose(full.history[-1], full.mapping, atol=1e-5)
-    assert_allclose(full.node_similarity, nodes.node_similarity, atol=1e-5)
-    assert np.abs(full.mapping - nodes.mapping).max() > 0.1
+@pytest.mark.parametrize("setting", [{"alpha": 0}, {"alpha": 1}, {"parts": 6}, {"leaning": 6}], ids=str)
+@pytest.mark.parametrize("pictures", [False, True], ids=["shapes", "pictures"])
+def test_each_setting_changes_the_answers(setting, pictures):
+    views = [View(built_in(name).shape, SIDE) for name in ("Horse", "Chair")]
+    markers = views[0].at_places(np.array([built_in("Horse").keypoints[name] for name in PARTS]))
+    given = (*(view.picture for view in views), markers.pixels) if pictures else (*views, views[0].places(markers))
+    usual, other = (map_markers(*given, "visipam-dense", **each) for each in ({}, setting))
+    assert np.linalg.norm(other.pixels - usual.pixels, axis=1).max() > 10
+
+
+def test_the_terms_of_an_explanation_are_those_that_made_the_density():
+    result = mapped("Horse", "Chair", PARTS, "visipam-dense")
+    explanation, answerer = result.explain(), result.choice.model.of_pair(Shown.of(result.problem))
+    table = explanation.terms.set_index(["marker", "term"])["contribution"].unstack()
+    assert list(explanation.terms) == ["marker", "term", "contribution"] and list(table.index) == [1, 2, 3, 4]
+    assert set(table) == {*TERMS, "one_reading"} and len(TERMS) <= 14
+    assert (table.sum(axis=1) > 0).mean() >= 0.75
+    for pixels, values, pixel in zip(*explanation.maps[:2], result.pixels, strict=True):
+        logits = sum(values.values())
+        assert logits[np.linalg.norm(pixels - pixel, axis=1).argmin()] > np.quantile(logits, 0.9)
+    assert_allclose(explanation.history[-1], explanation.mapping)
+    assert answerer.pair.readings[0].history.shape[1:] == (200, 200)
+
+
+def test_without_relations_no_relation_counts_at_any_stage():
+    result = mapped("Horse", "Chair", PARTS, "visipam-dense-nodes")
+    terms = result.explain().terms.groupby("term")["contribution"].agg(lambda each: each.abs().max())
+    assert (terms[list(FAMILIES["relations"])] == 0).all() and terms["look"] > 0
+    readings = result.choice.model.of_pair(Shown.of(result.problem)).pair.lineup.readings
+    assert all(np.array_equal(each.mapping, readings[0].mapping) for each in readings)
+
+
+def test_the_manual_defines_each_term_as_the_code_does():
+    manual = (Path(__file__).parents[2] / "docs" / "engine.md").read_text()
+    assert all(f"`{name}` | {words}" in manual for name, words in TERMS.items())
 
 
 def test_a_flat_cloud_and_a_rod_have_finite_answers():
@@ -110,12 +144,12 @@ def test_coefficients_of_version_1_open_whole_and_predict_as_they_did(published)
     old, new = json.loads(VERSION_1.read_text()), coefficients.read(VERSION_1)
     shapes = new.media["shapes"]
     assert (new.encoder.name, shapes.detail, list(shapes.fits)) == ("facebook/dinov2-small", old["detail"], ["", "0"])
-    assert list(shapes.fits["0"].cues["lateral"]) == old["fits"]["0"]["cues"]["storey"]
+    assert list(shapes.fits["0"].terms["midline"]) == old["fits"]["0"]["cues"]["midline"]
     names = ["head", "spine", "right_front_knee", "right_rear_knee"]
     result = mapped("Cow", "Horse", names, coefficients=VERSION_1)
     assert nearest_keypoints(result, "Horse", names) == names
     assert result.label.startswith("visipam-dense-zero (fitted)")
-    assert result.label.endswith(VERSION_1.name)
+    assert result.label.endswith(VERSION_1.name) and "visipam train dense" in result.note
 
 
 def test_another_encoder_is_refused_before_it_is_downloaded():
@@ -127,7 +161,7 @@ def test_another_encoder_is_refused_before_it_is_downloaded():
 def test_a_cell_density_keeps_its_mean(seed):
     random = np.random.default_rng(seed)
     pixels, chances = random.uniform(0, 400, (30, 2)), random.dirichlet(np.ones(30))
-    assert_allclose(readout.Densities([(pixels, chances, 4.0)])[0].mean, chances @ pixels, atol=1.4)
+    assert_allclose(readout.Densities([lambda: (pixels, chances, 4.0)])[0].mean, chances @ pixels, atol=1.4)
 
 
 @pytest.mark.parametrize("bundled", ["fitted", "fitted-nodes"])
@@ -190,19 +224,33 @@ def test_the_simulated_fit_learns_from_procedural_objects_alone(monkeypatch):
     fitted = on_simulated.fit_to_simulated(azimuths=(60,), objects_a_view=2, media=("silhouettes",)).media[
         "silhouettes"
     ]
-    assert sum(fitted.fits[""].cues[name][0] for name in ("look", "raw_look", "texture", "context")) > 0
+    assert sum(fitted.fits[""].terms[name][0] for name in ("look", "context")) > 0
     assert (fitted.fits[""].refusal, fitted.of_people) == ({}, False)
 
 
-def test_coefficients_of_version_2_open_whole_and_their_fit_for_photos_serves_animals(tmp_path):
-    stored = json.loads(VERSION_3.read_text())
-    del stored["media"]["animals"]
-    (tmp_path / "mine.json").write_text(json.dumps(stored | {"version": 2}))
-    opened = DenseModel("fitted", "pictures", coefficients=tmp_path / "mine.json").fits
-    for medium, old in stored["media"].items():
-        new = json.loads(opened.media[medium].model_dump_json())
-        assert list(new.pop("seen").values()) == [each["group"] for each in old.pop("seen")] and new == old
-    assert opened.calibration("animals") is opened.media["photos"]
+@pytest.mark.parametrize("version", [2, 3])
+def test_coefficients_of_versions_2_and_3_keep_every_fit(tmp_path, version):
+    stored = json.loads(VERSION_3.read_text()) | {"version": version}
+    stored["media"] = {name: each for name, each in stored["media"].items() if version == 3 or name != "animals"}
+    (tmp_path / "mine.json").write_text(json.dumps(stored))
+    opened = coefficients.read(tmp_path / "mine.json").media
+    assert set(opened) == set(stored["media"]) - {"animals"}
+    for medium, new in opened.items():
+        old = stored["media"][medium]
+        assert list(new.seen.values()) == [each["group"] for each in old["seen"]] and new.detail == old["detail"]
+        assert [fit.terms["context"][0] for fit in new.fits.values()] == [
+            fit["cues"]["context"][0] for fit in old["fits"].values()
+        ]
+
+
+def test_converted_coefficients_answer_near_where_they_did(published):
+    """The means that release 0.3.0 gave with the same file are stored beside it."""
+    before = json.loads(VERSION_3.with_name("means-v3.json").read_text())
+    model, moved = DenseModel("fitted", "shapes", coefficients=VERSION_3), []
+    for item, means in before.items():
+        (found,) = model.predict([Problem(*published.views(item), published.source_markers(item))])
+        moved += [np.linalg.norm(each.mean - mean) / 2 for each, mean in zip(found.densities, means, strict=True)]
+    assert np.median(moved) < 8 and np.mean(moved) < 12
 
 
 def test_bad_coefficients_get_one_line(cli, tmp_path):

@@ -10,7 +10,7 @@ from visipam import Camera, Picture, View, map_markers
 from visipam.datasets.photos import read_instances
 from visipam.evaluation.predictions import predict_study, without_shapes
 from visipam.models import masks
-from visipam.models.dense.subject import Subject
+from visipam.models.engine.crop import Cutout
 from visipam.stimuli import styles
 from visipam.stimuli.objects import built_in
 from visipam.study import builder, spec
@@ -40,7 +40,7 @@ def test_pictures_alone_get_densities_and_refusals():
     assert_allclose(kin.points, keypoints("Cow", ["nose"]), atol=25)
     assert kin.no_analogy[0] < 0.3 < unlike.no_analogy[0]
     assert (kin.fitted, kin.note) == (True, None)
-    assert kin.explain().mapping.shape == (48, 48)
+    assert kin.confidence[0] > 0.6 > unlike.confidence[0]
 
 
 @pytest.mark.parametrize("style", ["silhouette", "outline"])
@@ -54,6 +54,21 @@ def test_answers_stay_on_a_figure_and_on_its_contour_and_no_refusal_is_made_up(s
     ).mean() > 0.99
     assert (ndimage.distance_transform_edt(~edge[1])[rows[60:], columns[60:]] <= 4).mean() >= 0.9
     assert (result.no_analogy, result.fitted) == (None, False)
+
+
+def test_a_silhouette_that_faces_the_camera_is_less_sure_than_one_from_the_side():
+    source, markers = styles.flat(mask("Horse"), "silhouette"), keypoints("Horse", ["nose", "spine", "tail"])
+    dogs = (np.isfinite(View(built_in("Dog").shape, Camera(azimuth, 10)).depth) for azimuth in (240, 0))
+    side, front = (map_markers(source, styles.flat(each, "silhouette"), markers).confidence.mean() for each in dogs)
+    assert front < 0.5 < side
+
+
+def test_the_model_with_nothing_fitted_takes_pictures_and_says_when_they_are_mirrored():
+    names, cow = ["nose", "spine", "tail"], view("Cow").picture
+    given = view("Horse").picture, Picture(cow.pixels[:, ::-1].copy()), keypoints("Horse", names)
+    result = map_markers(*given, "visipam-surface")
+    assert_allclose(result.points, keypoints("Cow", names) * (-1, 1) + (800, 0), atol=30)
+    assert result.readings[0].mirrored and (result.fitted, result.no_analogy) == (False, None)
 
 
 def turned(pixels, places, degrees):
@@ -102,14 +117,13 @@ def test_a_resaved_jpeg_moves_few_answers_far():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_subjects_pixels_lead_back_to_the_stimulus(seed):
+def test_a_crops_pixels_lead_back_to_the_stimulus(seed):
     random, shown = np.random.default_rng(seed), np.zeros((300, 2000), bool)
     (x, y), (width, height) = random.integers(0, 150, 2), random.integers(9, (1800, 140))
     shown[y : y + height, x : x + width] = True
-    subject = Subject.of_picture(styles.flat(shown, "silhouette"), shown, random.uniform(0, 360))
-    centre = np.argwhere(subject.mask)[:, ::-1].mean(0) + 0.5
-    assert_allclose(subject.to_stimulus(centre), (x + width / 2, y + height / 2), atol=1.5)
-    assert_allclose(subject.from_stimulus(subject.to_stimulus(centre)), centre)
+    crop = Cutout(styles.flat(shown, "silhouette"), shown, angle=random.uniform(0, 360)).crop(14)
+    centre = np.argwhere(crop.mask)[:, ::-1].mean(0) + 0.5
+    assert_allclose(crop.to_picture(centre), (x + width / 2, y + height / 2), atol=1.5)
 
 
 @pytest.fixture(scope="module")

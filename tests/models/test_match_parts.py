@@ -11,11 +11,9 @@ from torch.testing import assert_close
 import visipam
 from visipam.errors import UserError
 from visipam.mapping.graph import Graph
-from visipam.mapping.schedule import Schedule
 from visipam.models import registry
 from visipam.models.photos.description import CloseUp, Squeezed
 from visipam.models.photos.matcher import PartSet, solve_all
-from visipam.models.photos.weighted import weighted_pam
 from visipam.stimuli.picture import Picture
 from visipam.vision.grid import Window, read_grid
 from visipam.vision.pictures import load_encoder
@@ -29,11 +27,8 @@ def matcher_named(model):
 
 def random_parts(count, seed):
     random = torch.Generator().manual_seed(seed)
-    paths = torch.rand(count, count, 6, generator=random)
     points, features = 100 * torch.rand(count, 2, generator=random), torch.randn(count, 48, generator=random)
-    return PartSet(
-        points, features, (paths + paths.transpose(0, 1) * torch.tensor([1, -1, -1, -1, 1, 1])) / 2, points[:, :0]
-    )
+    return PartSet(points, features, points[:, :0])
 
 
 @pytest.mark.parametrize("model", [*MODELS, "hungarian"])
@@ -154,18 +149,6 @@ def test_a_grid_is_read_where_its_patches_lie():
     assert_allclose(read_grid(centres, window.locate(points)), points, atol=1e-4)
 
 
-def test_weighted_pam_anneals_on_dot_products():
-    random, off = torch.Generator().manual_seed(0), 1 - torch.eye(5)[..., None]
-    (a, b), (r, s) = torch.randn(2, 5, 3, generator=random), torch.randn(2, 5, 5, 2, generator=random) * off
-    mapping = torch.full((5, 5), 0.2)
-    for steps in (1, 2, 3):
-        found = weighted_pam(Graph(a, r), Graph(b, s), 0.3, Schedule(steps, 2.0, 0.0, "gradient"))
-        edges = torch.einsum("ijc,jl,klc->ik", r, mapping, s) + torch.einsum("jic,jl,lkc->ik", r, mapping, s)
-        mapping = (2 * (0.3 * a @ b.T + 0.7 * edges / 8)).softmax(0)
-        mapping /= mapping.sum(1, keepdim=True)
-        assert_close(found, mapping, atol=1e-4, rtol=0)
-
-
 def test_with_dinov2_a_dogs_parts_name_a_horses(dinov2, animals):
     (dog, horse), (dog_points, horse_points) = animals.pictures, animals.points
     ours, papers = (
@@ -193,7 +176,7 @@ def test_a_rigid_thing_seen_from_nearby_keeps_its_layout_though_its_parts_look_a
     look = torch.randn(5, 48, generator=random).repeat(2, 1)  # five pairs that features can't tell apart
     moved = source.points @ torch.tensor([[0.8, 0.1], [-0.1, 1.1]])
     sides = [
-        PartSet(points, look + 0.3 * torch.randn(10, 48, generator=random), random_parts(10, seed).paths, points[:, :0])
-        for seed, points in enumerate((source.points, moved))
+        PartSet(points, look + 0.3 * torch.randn(10, 48, generator=random), points[:, :0])
+        for points in (source.points, moved)
     ]
     assert solve_all(matcher_named("visipam-dense"), [tuple(sides)])[0].assignment.tolist() == list(range(10))

@@ -6,6 +6,7 @@ import torch
 
 from visipam import UserError
 from visipam.datasets.photos import read_instances
+from visipam.models.engine.pictures import animal_chance
 from visipam.models.photos.description import CloseUp
 from visipam.stimuli.camera import Camera
 from visipam.stimuli.objects import built_in
@@ -22,7 +23,7 @@ def test_what_renders_taught_finds_the_limbs_and_sides_of_real_cows(data, dinov2
     front, rear = ([number for number, name in enumerate(LANDMARKS) if f"_{end}_" in name] for end in ("front", "rear"))
     for animal in [one for one in animals if one.category == "cow" and one.large and len(one.names) > 15][:8]:
         read = CloseUp.describe(animal.picture(), animal.points, load_encoder()).body
-        assert body_map.is_animal(read)
+        assert animal_chance(read.numpy()) > 0.5
         for name, place in zip(animal.names, read, strict=True):
             left += [bool(place[-1] > 0) == ("left" in name)] * ("left" in name or "right" in name)
             fore += [bool(place[front].norm() > place[rear].norm()) == ("front" in name)] * name.endswith(
@@ -35,7 +36,7 @@ def test_what_renders_taught_finds_the_limbs_and_sides_of_real_cows(data, dinov2
 def test_other_things_are_not_taken_for_four_legged_animals(name, dinov2):
     view = View.of(built_in(name).shape, Camera(240, 20))
     parts = np.array(list(visible_keypoints(view, built_in(name).keypoints).values()))
-    assert not body_map.is_animal(CloseUp.describe(view.picture, parts, load_encoder()).body)
+    assert animal_chance(CloseUp.describe(view.picture, parts, load_encoder()).body.numpy()) < 0.5
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -45,9 +46,9 @@ def test_a_mirror_image_swaps_left_and_right_and_nothing_else(seed):
     plain, mirrored = network.read(features, pixels, 20), network.read(*body_map.mirrored(features, pixels), 20)
     torch.testing.assert_close(body_map.swapped(mirrored[:, :-1]), plain[:, :-1])
     torch.testing.assert_close(-mirrored[:, -1], plain[:, -1])
-    torch.testing.assert_close(body_map.overlap(plain, plain).diagonal(), torch.ones(10))
+    torch.testing.assert_close(plain[:, :-1].norm(dim=1), torch.ones(30))
     torch.testing.assert_close(
-        network.read(features[:21], pixels[:21], 20), plain[:1]
+        network.read(features[:21], pixels[:21], 20), plain[:21]
     )  # others asked about don't count
 
 

@@ -58,10 +58,10 @@ def test_knowing_the_person_helps_where_people_differ(study):
 
 
 def test_each_family_is_dropped_and_paired_with_the_full_model(study):
-    tables = explanations.of_cues(study, drawn(study, [0] * 20))
+    tables = explanations.of_terms(study, drawn(study, [0] * 20))
     losses = tables["losses"].query("condition == 'all' and score == 'energy_distance'").set_index("dropped")
-    assert list(losses.index) == ["all cues", "look", "geometry", "readings", "parts", "biases"]
-    assert np.allclose(losses["estimate"] - losses.loc["all cues", "estimate"], losses["change"])
+    assert list(losses.index) == ["all terms", "appearance", "relations", "habits"]
+    assert np.allclose(losses["estimate"] - losses.loc["all terms", "estimate"], losses["change"])
     assert (losses["change"].iloc[1:] != 0).all()
     assert list(plots.losses(losses.reset_index(), "px", simulated=True).data[0].x) == list(losses["change"])
     assert (tables["weights"]["low"] <= tables["weights"]["weight"]).all()
@@ -71,4 +71,4 @@ def test_too_few_objects_are_refused(study):
     items = study.items.query("source_object == 'Horse'")
     few = replace(study, digest="two", items=items, markers=study.markers[study.markers["item"].isin(items.index)])
     with pytest.raises(UserError, match="too few objects"):
-        explanations.of_cues(few, drawn(few, [0, 0]))
+        explanations.of_terms(few, drawn(few, [0, 0]))

@@ -28,7 +28,7 @@ def ring(seed):
     """Five parts that only their places tell apart."""
     random, turns = torch.Generator().manual_seed(seed), torch.arange(5) * 2 * torch.pi / 5
     points = torch.stack([turns.cos(), turns.sin()], 1) + 0.1 * torch.randn(5, 2, generator=random)
-    return PartSet(points, torch.randn(5, 24, generator=random), torch.zeros(5, 5, 1), torch.zeros(5, 0))
+    return PartSet(points, torch.randn(5, 24, generator=random), torch.zeros(5, 0))
 
 
 @given(n=st.integers(1, 4), fewer=st.integers(0, 3), seed=st.integers(0, 99))

@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 from support.app import downloaded, settled
 from support.board import upload
 
-from visipam.models.surface import colours
-from visipam.models.surface.readings import line_up
+from visipam.models.engine import colours
+from visipam.models.engine.readings import line_up
 from visipam.stimuli.objects import built_in
 from visipam.vision import picture_weights
 

@@ -28,7 +28,7 @@ COMMANDS = (
 )
 GROUPS = {
     "benchmark": ("Score the models on labelled shapes, photos or tangrams.", ("shapes", "photos", "tangrams")),
-    "train": ("Train an encoder or a rival, or fit a model.", ("dgcnn", "ssmn", "bearings", "body-map", "dense")),
+    "train": ("Train an encoder or a rival, or fit a model.", ("dgcnn", "ssmn", "body-map", "dense")),
 }
 
 

@@ -9,8 +9,8 @@ from visipam.cli.options import Device, Json, PicturesOnly, Responses, StudyName
 from visipam.cli.study_options import Basis, chosen_exclusions, open_answered
 
 _TITLES = {
-    "losses": "Each family of cues dropped, and the rest refitted with objects held out",
-    "weights": "The full fit's weights, in logits for one standard deviation of the cue",
+    "losses": "Each family of terms dropped, and the rest refitted with objects held out",
+    "weights": "The full fit's weights, in logits for one standard deviation of the term",
     "gains": "Predicting a person from their other trials, between unlike objects",
 }
 
@@ -24,7 +24,7 @@ def command(
     device: Device = None,
     as_json: Json = False,
 ) -> None:
-    """Show what each family of cues adds to visipam-dense on a study, or what knowing the person adds."""
+    """Show what each family of terms adds to visipam-dense on a study, or what knowing the person adds."""
     from visipam.analysis.exclusions import apply
     from visipam.evaluation.predictions import without_shapes
     from visipam.training.dense import explanations
@@ -32,7 +32,7 @@ def command(
     answered = open_answered(study, responses)
     kept = apply(answered, chosen_exclusions(answered, exclusions)).responses
     with output.progress_bar() as progress:
-        explain = explanations.of_people if people else explanations.of_cues
+        explain = explanations.of_people if people else explanations.of_terms
         tables = explain(without_shapes(answered) if pictures_only else answered, kept, progress)
     if as_json:
         records = {name: table.to_dict("records") for name, table in tables.items()}

@@ -77,7 +77,7 @@ def command(
     card = card_named(model or default_model(view.shape is not None and not angles_given))
     choice = card.choose("shapes" if view.shape else "pictures", **settings)
     if export:
-        _check_export(export, card.name == registry.WITHOUT_CAMERA)
+        _check_export(export, card.name == registry.WITHOUT_CAMERA and view.shape is not None)
     named = read_markers(markers.expanduser(), on=view.shape or view.picture, specimen=source.name) if markers else None
     places = checked_markers(view, named.points if named else typed) if named or typed else None
     names = named.names if named else [str(number + 1) for number in range(len(typed))]
@@ -113,7 +113,7 @@ def _one(
 ) -> None:
     from visipam.io import files
     from visipam.models import map_files
-    from visipam.models.surface import colours
+    from visipam.models.engine import colours
     from visipam.plots import panels
     from visipam.report.mapping_file import MappingFile, Origin
     from visipam.stimuli import landmark_writers
@@ -127,7 +127,8 @@ def _one(
         )
 
     if path := to["export"]:
-        files.write(path, colours.pair_file(result.readings[0], path.suffix[1:].lower()))
+        shapes = [view.geometry[0] for view in (result.problem.source, result.problem.target)]
+        files.write(path, colours.pair_file(result.readings[0], shapes, path.suffix[1:].lower()))
     if path := to["out"]:
         landmark_writers.write(path, [map_files.specimen(paths[1], result, names)])
     if path := to["figure"]:
@@ -150,7 +151,11 @@ def _one(
         if result.readings:
             print(
                 "Shares of the readings:",
-                ", ".join(f"{each.share:.0%}" for each in result.readings if each.share >= 0.005),
+                ", ".join(
+                    f"{each.share:.0%}" + " (mirror image)" * each.mirrored
+                    for each in result.readings
+                    if each.share >= 0.005
+                ),
             )
 
 
@@ -195,13 +200,14 @@ def _many(
 
 def _readings(result: MarkerMap) -> dict[str, Any]:
     rows = [
-        {"share": each.share, "turn": each.turn, "tilt": each.tilt, "misfit": each.misfit} for each in result.readings
+        {name: getattr(each, name) for name in ("share", "turn", "mirrored", "tilt", "misfit")}
+        for each in result.readings
     ]
     return {"readings": rows} if rows else {}
 
 
 def _check_export(path: Path, has_readings: bool) -> None:
-    from visipam.models.surface import colours
+    from visipam.models.engine import colours
 
     colours.check_format(path.suffix[1:].lower())
     if not has_readings:

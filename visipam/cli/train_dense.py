@@ -11,16 +11,20 @@ from visipam.cli.study_options import Basis, chosen_exclusions, open_answered
 from visipam.errors import UserError
 
 _PRIOR = "Start from this file's fits, and keep those for other kinds of stimuli. Default: the simulated ones."
-_PHOTOS = "With no study: also fit photos, on the dogs, cows and sheep in this keypoint file or folder."
+_PHOTOS = (
+    "With no study: also fit photos, on the dogs, cows, sheep, ducks and bottles in this file or folder. Repeatable."
+)
+_TANGRAMS = "With no study: silhouettes also learn from the development half of the tangrams in this folder."
 
 
 def command(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The JSON file to write, for `evaluate --coefficients`.")],
     study: Annotated[str | None, typer.Argument(help="The study to fit. With none: simulated answers.")] = None,
     pictures_only: PicturesOnly = False,
-    nodes_only: Annotated[bool, typer.Option("--nodes-only", help="Fit the ablation with no edges.")] = False,
+    nodes_only: Annotated[bool, typer.Option("--nodes-only", help="Fit the ablation with no relations.")] = False,
     prior: Annotated[Path | None, typer.Option(metavar="FILE", help=_PRIOR)] = None,
-    photos: Annotated[Path | None, typer.Option(metavar="PATH", help=_PHOTOS)] = None,
+    photos: Annotated[list[Path] | None, typer.Option(metavar="PATH", help=_PHOTOS)] = None,
+    tangrams: Annotated[Path | None, typer.Option(metavar="FOLDER", help=_TANGRAMS)] = None,
     responses: Responses = None,
     exclusions: Basis = None,
     encoder: Encoder = None,
@@ -32,9 +36,10 @@ def command(
         raise UserError(f"--out must name a .json file in a folder that exists, not {out}.")
     if study is None and (responses or exclusions or pictures_only or prior):
         raise UserError("--responses, --exclusions, --pictures-only and --prior need a study.")
-    if study is not None and photos:
-        raise UserError("--photos goes with the fit to simulated answers. Leave out the study.")
+    if study is not None and (photos or tangrams):
+        raise UserError("--photos and --tangrams go with the fit to simulated answers. Leave out the study.")
     from visipam.analysis.exclusions import apply
+    from visipam.datasets import tangrams as kilogram
     from visipam.datasets.photos import read_instances
     from visipam.evaluation import predictions
     from visipam.io import files
@@ -44,8 +49,10 @@ def command(
     medium: coefficients.Medium = "shapes"
     with output.progress_bar() as progress:
         if study is None:
-            instances = read_instances(photos) if photos else None
-            fitted = on_simulated.fit_to_simulated(1.0 if nodes_only else on_simulated.ALPHA, encoder, progress)
+            instances = [one for path in photos or () for one in read_instances(path)]
+            named = kilogram.pairs(kilogram.read(tangrams, "development")) if tangrams else ()
+            alpha = 1.0 if nodes_only else on_simulated.ALPHA
+            fitted = on_simulated.fit_to_simulated(alpha, encoder, progress, tangrams=named)
             fitted = on_photos.with_photos(fitted, instances, progress) if instances else fitted
         else:
             answered = open_answered(study, responses)

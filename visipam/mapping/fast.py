@@ -1,7 +1,5 @@
 """The fast solver: three cheap steps, which settle an easy problem, then annealing for the problems that are left."""
 
-from collections.abc import Callable, Sequence
-
 import torch
 from torch import Tensor
 from torch.linalg import vector_norm
@@ -20,7 +18,7 @@ LEAST_LOGIT = -30.0
 LEAST_SPREAD = 1e-5
 """Compatibilities that differ by less than this share of their size differ by rounding."""
 LOOSE_PASSES, FIRMNESS = 4, 0.7
-"""From given starts, each Sinkhorn pass divides by this power of the sums, so a node may take more or less than its
+"""In `balanced`, each Sinkhorn pass divides by this power of the sums, so a node may take more or less than its
 share: a long tail has no equal on a bear, and a scan may lack a leg."""
 
 
@@ -47,35 +45,14 @@ def solve(similarity: Similarity, alpha: float, schedule: Schedule, trace: bool)
     return frames if trace else frames[-1:]
 
 
-def from_starts(
-    similarity: Similarity,
-    weights: tuple[float, float],
-    starts: Tensor,
-    betas: Sequence[float],
-    further: Callable[[Tensor, int], tuple[Tensor, Tensor]],
-) -> list[Tensor]:
-    """One problem annealed from each of B (N, K) starts, to find its several optima. The mappings after each step.
-
-    Q is the nodes' and the edges' terms by their `weights`, plus any term that pairs of edges can't express:
-    `further(mappings, step)` gives its (B, N, C) and (B, K, C) factors. β is in Q's own units, so the optima compare.
-    """
-    frames, nodes = [starts], weights[0] * similarity.nodes
-    for step, beta in enumerate(betas):
-        mappings = frames[-1] * (starts.shape[1] / frames[-1].sum((1, 2), keepdim=True))
-        fit = torch.add(nodes, similarity.edge_support(mappings), alpha=weights[1])
-        left, right = further(mappings, step)
-        frames.append(balanced(fit.baddbmm_(left, right.mT, beta=beta, alpha=beta)))
-    return frames[1:]
-
-
 def balanced(logits: Tensor) -> Tensor:
-    """exp(logits), (B, N, K), with its rows and columns drawn towards equal sums. It overwrites the logits."""
-    logits -= logits.amax(2, keepdim=True)
-    kernel = logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=LEAST_LOGIT).exp_()
-    rows = torch.ones_like(kernel[:, None, :, 0])
+    """exp(logits), (..., N, K), with its rows and columns drawn towards equal sums. It overwrites the logits."""
+    logits -= logits.amax(-1, keepdim=True)
+    kernel = logits.sub_(logits.amax(-2, keepdim=True)).clamp_(min=LEAST_LOGIT).exp_()
+    rows = torch.ones_like(kernel[..., None, :, 0])
     for _ in range(LOOSE_PASSES):
-        columns = rows.bmm(kernel).pow_(-FIRMNESS)
-        rows = columns.bmm(kernel.mT).pow_(-FIRMNESS)
+        columns = (rows @ kernel).pow_(-FIRMNESS)
+        rows = (columns @ kernel.mT).pow_(-FIRMNESS)
     return kernel.mul_(columns).mul_(rows.mT)
 
 

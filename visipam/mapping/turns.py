@@ -1,5 +1,5 @@
-"""The rotations that a soft mapping implies between two surfaces. Distances can't tell a mapping from its mirror
-image; no rotation can produce one."""
+"""The rotations that a soft mapping implies between two objects. Distances can't tell a mapping from its mirror
+image, but rotations can. A picture is a flat object whose normals face the viewer, so the same code serves it."""
 
 from __future__ import annotations
 
@@ -22,37 +22,46 @@ class Oriented(NamedTuple):
 
 
 class Motions(NamedTuple):
-    """Each takes p to `turn` (..., 3, 3) · `scale` (..., 1) · p + `shift` (..., 3)."""
+    """Each of G motions takes p to `turn` (..., G, 3, 3) · `scale` (..., G, 1) · p + `shift` (..., G, 3)."""
 
     turn: Tensor
     scale: Tensor
     shift: Tensor
 
-    def at(self, groups: Tensor | slice) -> Motions:
-        """Some of each batch's motions."""
-        return Motions(*(part[:, groups] for part in self))
+    def at(self, groups: slice) -> Motions:
+        return Motions(self.turn[..., groups, :, :], self.scale[..., groups, :], self.shift[..., groups, :])
+
+    def take(self, groups: Tensor) -> Motions:
+        """The motions with these (..., N) indices."""
+        index = groups[..., None]
+        turn = self.turn.take_along_dim(index[..., None], -3)
+        return Motions(turn, self.scale.take_along_dim(index, -2), self.shift.take_along_dim(index, -2))
 
     def move(self, nodes: Oriented) -> Oriented:
-        points, normals = ((self.turn * vectors[:, None]).sum(-1) for vectors in nodes)
+        """Each node by its own motion, or all by one."""
+        points, normals = ((self.turn * vectors[..., None, :]).sum(-1) for vectors in nodes)
         return Oriented(points * self.scale + self.shift, normals)
 
 
-def fit_motions(mapping: Tensor, source: Oriented, target: Oriented, near: Tensor, bias: Tensor | float = 0) -> Motions:
-    """The (B, G) motions that best take G groups of source nodes to where (B, N, K) mappings send them.
+def fit_motions(
+    mapping: Tensor, source: Oriented, target: Oriented, near: Tensor, bias: Tensor | float = 0, hand: Tensor | int = 1
+) -> Motions:
+    """The motions that best take G groups of source nodes to where (..., N, K) mappings send them.
 
-    `near` (G, N) weighs the nodes of each group. `bias`, (B, G, 3, 3), draws a turn towards itself.
+    `near` (..., G, N) weighs the nodes of each group. `bias`, (..., 1, 3, 3), draws a turn towards itself. `hand`,
+    (..., 1, 1, 1), is −1 where the motions are to be mirror images.
     """
     x, y = source.points, target.points
-    sent = mapping @ torch.cat([y, target.normals, y.square().sum(1, keepdim=True), torch.ones_like(y[:, :1])], 1)
-    places, normals, squares, mass = sent.split([3, 3, 1, 1], 2)
-    products = ((a[..., None] * b[:, None]).flatten(2) for a, b in ((places, x), (normals, source.normals)))
-    sums = near @ torch.cat([mass, mass * x, places, mass * x.square().sum(1, keepdim=True), squares, *products], 2)
+    sent = mapping @ torch.cat([y, target.normals, y.square().sum(-1, keepdim=True), torch.ones_like(y[..., :1])], -1)
+    places, normals, squares, mass = sent.split([3, 3, 1, 1], -1)
+    products = ((a[..., None] * b[..., None, :]).flatten(-2) for a, b in ((places, x), (normals, source.normals)))
+    sums = near @ torch.cat([mass, mass * x, places, mass * x.square().sum(-1, keepdim=True), squares, *products], -1)
     means = sums[..., 1:] / sums[..., :1].clamp(min=1e-20)
-    start, end, start_square, end_square, offsets, facing = means.split([3, 3, 1, 1, 9, 9], 2)
-    before = (start_square - start.square().sum(2, keepdim=True)).clamp_(min=1e-5)
-    after = (end_square - end.square().sum(2, keepdim=True)).clamp_(min=1e-5)
-    offsets = (offsets - (end[..., None] * start[..., None, :]).flatten(2)) * (before * after).rsqrt()
-    turn = nearest_rotation(offsets.add_(facing, alpha=NORMALS).unflatten(2, (3, 3)) + bias)
+    start, end, start_square, end_square, offsets, facing = means.split([3, 3, 1, 1, 9, 9], -1)
+    before = (start_square - start.square().sum(-1, keepdim=True)).clamp_(min=1e-5)
+    after = (end_square - end.square().sum(-1, keepdim=True)).clamp_(min=1e-5)
+    offsets = (offsets - (end[..., None] * start[..., None, :]).flatten(-2)) * (before * after).rsqrt()
+    turn = hand * nearest_rotation(hand * (offsets.add_(facing, alpha=NORMALS).unflatten(-1, (3, 3)) + bias))
     scale = (after / before).sqrt_().clamp_(1 / MOST_STRETCH, MOST_STRETCH)
     return Motions(turn, scale, end - scale * (turn * start[..., None, :]).sum(-1))
 
@@ -73,16 +82,12 @@ def nearest_rotation(matrices: Tensor) -> Tensor:
 
 
 def agreement(moved: Oriented, other: Oriented, offsets: float, normals: float) -> tuple[Tensor, Tensor]:
-    """(B, N, 8) and (B, K, 8) factors of  normals · ⟨n_i, n′_k⟩ − offsets · |p_i − p′_k|²."""
+    """(..., N, 8) and (..., K, 8) factors of  normals · ⟨n_i, n′_k⟩ − offsets · |p_i − p′_k|²."""
     p, q = moved.points, other.points
-    left = [
-        2 * offsets * p,
-        normals * moved.normals,
-        -offsets * p.square().sum(-1, keepdim=True),
-        p.new_ones(p.shape[:-1])[..., None],
-    ]
-    right = [q, other.normals, q.new_ones(len(q), 1), -offsets * q.square().sum(-1, keepdim=True)]
-    return torch.cat(left, -1), torch.cat(right, -1).expand(len(p), -1, -1)
+    own, others = (-offsets * each.square().sum(-1, keepdim=True) for each in (p, q))
+    left = torch.cat([2 * offsets * p, normals * moved.normals, own, torch.ones_like(own)], -1)
+    right = torch.cat([q, other.normals, torch.ones_like(others), others], -1)
+    return left, right.expand(*left.shape[:-2], -1, -1)
 
 
 def _quaternion_form() -> Tensor:

@@ -23,7 +23,7 @@ from visipam.stimuli.view import Markers, View
 if TYPE_CHECKING:
     import pandas as pd
 
-    from visipam.models.surface.readings import Lineup, Reading
+    from visipam.models.engine.readings import Lineup, Reading
 
 MAX_MARKERS = 10_000
 _PAST_BOX, _PAST_SURFACE = 0.1, 0.3
@@ -72,6 +72,11 @@ class MarkerMap:
         return self.prediction.no_analogy
 
     @property
+    def confidence(self) -> np.ndarray | None:
+        """(M,) probabilities that the right place is within a tenth of the object's length from each answer."""
+        return self.prediction.confidence
+
+    @property
     def fitted(self) -> bool:
         return self.choice.fitted if self.prediction.fitted is None else self.prediction.fitted
 
@@ -87,23 +92,24 @@ class MarkerMap:
 
     @property
     def lineup(self) -> Lineup | None:
-        """The two whole surfaces and their readings, for a model that has them."""
+        """The two whole objects and their readings, for a model that follows one reading."""
         model = self.choice.model
         return model.line_up(self.problem) if isinstance(model, SurfaceModel) else None
 
     @property
     def readings(self) -> tuple[Reading, ...]:
-        """The ways in which the two shapes line up, likeliest first. `points` follow the first."""
+        """The ways in which the two objects line up, likeliest first. `points` follow the first."""
         return found.readings if (found := self.lineup) else ()
 
     def table(self) -> pd.DataFrame:
-        """A row for each marker: its place on the source and on the target, and any chance of "no analogy"."""
+        """A row for each marker: its place on the source and on the target, and any probabilities."""
         import pandas as pd
 
         table = pd.DataFrame({"marker": np.arange(1, len(self.points) + 1)})
         for side, places in (("source", self.source_points), ("target", self.points)):
             table[[f"{side}_{axis}" for axis in "xyz"[: places.shape[1]]]] = places
-        return table if self.no_analogy is None else table.assign(no_analogy=self.no_analogy)
+        chances = {"no_analogy": self.no_analogy, "confidence": self.confidence}
+        return table.assign(**{name: values for name, values in chances.items() if values is not None})
 
     def explain(self) -> Explanation | None:
         """The parts that PAM matched; None for a model that has none."""

@@ -1,8 +1,10 @@
 """What every model takes and gives."""
 
-from collections.abc import Collection, Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from visipam.models.density import Density
 from visipam.progress import Progress, silent
 from visipam.stimuli.picture import Picture
 from visipam.stimuli.view import Markers, Source, View
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +36,21 @@ class Parts:
     centres: np.ndarray
 
 
+class TermMaps(NamedTuple):
+    """For each marker: (C, 2) `pixels` of the target, each term's (C,) log-odds there, and its rival's pixel."""
+
+    pixels: Sequence[np.ndarray]
+    values: Sequence[Mapping[str, np.ndarray]]
+    rivals: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """The graphs that PAM matched.
+    """The graphs that PAM matched, and for our own models the terms that chose each answer.
 
     `node_similarity` and `mapping` are (N, K), `history` is the (T, N, K) mapping through the annealing, and `match`
-    is each source part's target part (N,).
+    is each source part's target part (N,). `terms` has `marker`, `term` and `contribution`: the log-odds by which that
+    term favoured the marker's answer over its rival, the likeliest place elsewhere.
     """
 
     source: Parts
@@ -45,6 +59,8 @@ class Explanation:
     mapping: np.ndarray
     history: np.ndarray
     match: np.ndarray
+    terms: pd.DataFrame | None = None
+    maps: TermMaps | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +69,7 @@ class Prediction:
 
     A model may add a density for each marker, and (M,) probabilities of "no analogy". `fitted` says whether people's
     answers shaped these, where that depends on the input, and `note` is anything else that a reader must be told.
+    `confidence` (M,) is how much of each density lies within a tenth of the object's length from the answer.
     """
 
     markers: Markers
@@ -60,6 +77,7 @@ class Prediction:
     no_analogy: np.ndarray | None = None
     fitted: bool | None = None
     note: str | None = None
+    confidence: np.ndarray | None = None
 
 
 class Model(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from visipam.models.surface.readings import line_up
+from visipam.models.engine.readings import line_up
 from visipam.progress import Progress, silent
 from visipam.stimuli.shape import AXES, Axis, Shape, direction
 
@@ -15,7 +15,7 @@ _DOUBTFUL = 0.5
 
 def axes_like(prepared: Shape, other: Shape, progress: Progress = silent) -> tuple[Axis, Axis]:
     """The up and front of `other` that come nearest to where the likeliest reading takes those of `prepared`."""
-    turn = line_up(prepared, other, up=False, progress=progress).readings[0].turn
+    turn = line_up(prepared, other, up=False, progress=progress).readings[0].rotation
     up, front = turn @ direction(prepared.up), turn @ direction(prepared.front)
     pairs = [pair for pair in itertools.product(AXES, AXES) if pair[0][1] != pair[1][1]]
     return max(pairs, key=lambda pair: up @ direction(pair[0]) + front @ direction(pair[1]))

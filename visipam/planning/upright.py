@@ -1,6 +1,6 @@
 """Which way up a shape of unknown pose stands, judged by lining it up with built-in objects."""
 
-from visipam.models.surface.readings import line_up
+from visipam.models.engine.readings import line_up
 from visipam.planning.proposals import axes_like
 from visipam.progress import Progress, silent
 from visipam.stimuli.objects import built_in

@@ -1,4 +1,4 @@
-"""What each family of cues adds to the dense model, and what knowing the person adds."""
+"""What each family of terms adds to the dense model, and what knowing the person adds."""
 
 import pandas as pd
 import plotly.graph_objects as go

@@ -200,6 +200,10 @@ def source_panel(result: MarkerMap, title: str = "Source") -> Panel:
     return Panel(source.display, pins_at(source, result.problem.markers), title)
 
 
+UNSURE = 0.5
+UNSURE_WORDS = '"Unsure" marks an answer that is more likely than not to be off by a tenth of the object or more.'
+
+
 def target_panel(result: MarkerMap, title: str = "Target") -> Panel:
     """The model's answers and, if it gives them, its densities, their modes, and the chance of "no analogy"."""
     target, densities = result.problem.target, list(enumerate(result.densities or ()))
@@ -213,6 +217,10 @@ def target_panel(result: MarkerMap, title: str = "Target") -> Panel:
         words = f"no analogy {chance:.0%}"
         label = words if len(answers) <= _FEW or chance >= _NOTABLE else ""
         answers[index] = replace(answers[index], label=label, hint=words, urgency=chance)
+    for index in np.flatnonzero(result.confidence < UNSURE) if result.confidence is not None else ():
+        pin = answers[index]
+        label = ", ".join(filter(None, ["unsure", pin.label])) if len(answers) <= _FEW else pin.label
+        answers[index] = replace(pin, label=label, hint=", ".join(filter(None, ["unsure", pin.hint])))
     return Panel(
         target.display,
         [*modes, *answers],

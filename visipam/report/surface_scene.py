@@ -9,15 +9,15 @@ import numpy as np
 
 from visipam import cache
 from visipam.models.card import Choice
+from visipam.models.engine.colours import colour_of
 from visipam.models.protocol import Problem
-from visipam.models.surface.colours import colour_of
 from visipam.plots import meshes
 from visipam.progress import Progress, silent
 from visipam.stimuli.shape import Shape, direction
 from visipam.stimuli.view import View
 
 if TYPE_CHECKING:
-    from visipam.models.surface.readings import Lineup
+    from visipam.models.engine.readings import Lineup
 
 MODEL = "visipam-surface"
 SIDES = ("source", "target")
@@ -58,13 +58,14 @@ def scene(source: Shape, target: Shape, choice: Choice, standing: int = 0, progr
 
     def compute() -> cache.Arrays:
         found = line_up(source, target, choice, progress)
-        turns = np.stack([_axes(target) @ each.turn @ _axes(source).T for each in found.readings])
+        turns = np.stack([_axes(target) @ each.rotation @ _axes(source).T for each in found.readings])
         shares = np.array([each.share for each in found.readings])
         poses = np.array(
             [[_levelled(each), np.eye(3)] if standing else [np.eye(3), _levelled(each.T)] for each in turns]
         )
         changes = poses[0, 0] @ turns[1:].swapaxes(1, 2) @ turns[0] @ poses[0, 0].T
-        titles = np.array(["best reading", *map(_in_words, changes)])
+        described = zip(["best reading", *map(_in_words, changes)], found.readings, strict=True)
+        titles = np.array([f"{words}, mirrored" if each.mirrored else words for words, each in described])
         likely = np.clip((shares >= LEAST_SHARE).sum(), _FEWEST_READINGS, _MOST_READINGS)
         ranks = np.union1d(np.arange(len(shares))[:likely], np.flatnonzero(titles == _BACK_TO_FRONT)[:1])
         readings = [found.readings[rank] for rank in ranks]

@@ -29,8 +29,6 @@ _WIDTH, _DEPTH, _HEAD = 128, 3, 32
 _WAVES, _TURNS = (1.5, 3, 6, 12), (1, 2, 4, 8)
 """Frequencies: of a place's own code, and of the rotations by which attention sees offsets."""
 _GAIN, _CENTRING = 28, 0.5
-_MOST_DOUBT = 0.25
-"""The mean share of "no such animal" past which an object is taken for something else."""
 
 
 class BodyMap(nn.Module):
@@ -53,17 +51,17 @@ class BodyMap(nn.Module):
 
     @torch.no_grad()
     def read(self, features: Tensor, pixels: Tensor, context: int) -> Tensor:
-        """(N − context, L + 2): the square roots of the landmarks' shares, the root of the share of "no such animal",
+        """(N, L + 2): the square roots of the landmarks' shares, the root of the share of "no such animal",
         and from −1 to 1 how surely each place is on the left.
 
         features: (N, 3·D): what the mirror leaves alone, what it reverses, and the first again from an earlier layer.
-        pixels: (N, 2). The first `context` rows are spread over the object, and the rest are asked about.
+        pixels: (N, 2). The first `context` rows are spread over the object.
         """
         low, high = pixels[:context].aminmax(dim=0)
         places = (2 * pixels - low - high) / (high - low).max().clamp(min=1e-6)
         seen = standardised(features[None], context), places[None]
         both = (torch.cat(each) for each in zip(seen, mirrored(*seen), strict=True))
-        plain, other = self(*both, context)[:, context:]
+        plain, other = self(*both, context)
         logits = (plain[:, :-1] + swapped(other[:, :-1])) / 2
         return torch.cat([logits.softmax(1).sqrt(), ((plain[:, -1:] - other[:, -1:]) / 2).tanh()], 1)
 
@@ -106,29 +104,6 @@ def swapped(values: Tensor) -> Tensor:
     """With the left landmarks and the right ones changed over, along the last axis."""
     left, right, rest = values.tensor_split([len(_PAIRED), 2 * len(_PAIRED)], -1)
     return torch.cat([right, left, rest], -1)
-
-
-def overlap(a: Tensor, b: Tensor) -> Tensor:
-    """(..., N, K) from 0 to 1: how far places that `read` described lie by the same landmarks."""
-    return a[..., :-1] @ b[..., :-1].mT
-
-
-def sideless(places: Tensor) -> Tensor:
-    """As if each place were as likely on either side."""
-    shares = places[..., :-1].square()
-    return F.pad(((shares + swapped(shares)) / 2).sqrt(), (0, 1))
-
-
-def same_side(a: Tensor, b: Tensor) -> Tensor:
-    """(..., N, K) from −1 to 1."""
-    return a[..., -1:] @ b[..., -1:].mT
-
-
-def is_animal(places: Tensor) -> Tensor:
-    """(...): whether (..., N, L + 2) places lie on a four-legged animal. With no columns, they were never read."""
-    if not places.shape[-1]:
-        return places.new_zeros(places.shape[:-2], dtype=torch.bool)
-    return places[..., -2].square().mean(-1) < _MOST_DOUBT
 
 
 def path(digest: str) -> Path:

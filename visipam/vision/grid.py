@@ -8,11 +8,13 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn.functional import grid_sample
+from torch.nn.functional import grid_sample, normalize
 
 from visipam.vision.encoder import Encoder
 
 MAX_ASPECT = 9
+LAYERS = (-1, -3)
+"""The last block says what a part is. The one two before it still says what it looks like, and where it is."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,22 @@ def read_grid(grid: Tensor, places: Tensor) -> Tensor:
     return read[:, :, 0].mT.reshape(*places.shape[:-1], -1)
 
 
-def encode(pixels: np.ndarray, encoder: Encoder, layers: tuple[int, ...], mirrored: bool = False) -> Tensor:
-    """A window's (rows, columns, D) grid.
+def encode(pixels: np.ndarray, encoder: Encoder, layers: tuple[int, ...]) -> Tensor:
+    """A crop's (rows, columns, D) grid."""
+    return encoder.features(torch.from_numpy(pixels)[None], layers)[0]
 
-    With `mirrored`, each patch is described as it looks in the mirror image, but stays in its own place.
+
+def encode_both_ways(pixels: np.ndarray, encoder: Encoder, keep: np.ndarray | None = None) -> Tensor:
+    """A crop's (rows, columns, 3·D) grid, from it and its mirror image. The encoder may see only the patches to `keep`.
+
+    End to end, these are `look`, the last layer's mean over the two, which is alike for a left and a right ear; `side`,
+    what the mirror reverses; and `texture`, which is like `look` but from an earlier layer.
     """
-    batch = torch.from_numpy(pixels)[None]
-    return (encoder.features(batch.flip(2), layers).flip(2) if mirrored else encoder.features(batch, layers))[0]
+
+    def both(values: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.stack([values, values[:, ::-1]]))
+
+    tokens = encoder.features(both(pixels), LAYERS, None if keep is None else both(keep))
+    plain, mirrored = normalize(tokens.unflatten(-1, (2, -1)), dim=-1)
+    (look, texture), (side, _) = (((plain + sign * mirrored.flip(1)) / 2).unbind(-2) for sign in (1, -1))
+    return torch.cat([look, side, texture], -1)

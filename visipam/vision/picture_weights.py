@@ -44,10 +44,8 @@ class EncoderWeights:
 
     @property
     def with_training(self) -> str:
-        """`digest`, with the bearings and the body map that the user has trained for these weights."""
-        own = [
-            file for kind in ("bearings", "body-maps") for file in (paths.data_dir() / kind).glob(f"{self.digest}.*")
-        ]
+        """`digest`, with the body map that the user has trained for these weights."""
+        own = (paths.data_dir() / "body-maps").glob(f"{self.digest}.*")
         return cache.digest(self.digest, [file.read_bytes() for file in own])
 
     def settings(self) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from scipy.spatial import KDTree
 from visipam.datasets import watertight
 from visipam.errors import UserError
 from visipam.evaluation.benchmarks.shapes import carried, mean_with_interval, turned
+from visipam.models.engine.geodesics import edge_graph
 from visipam.models.protocol import Model
-from visipam.models.surface.geodesics import edge_graph
 from visipam.progress import Progress, silent
 from visipam.stimuli.sampling import face_normals
 from visipam.stimuli.shape import Shape

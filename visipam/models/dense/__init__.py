@@ -1,14 +1,11 @@
-"""`visipam-dense`: a density over the target for each marker, on shapes and on pictures alike.
-
-`subject` → `cells` and `appearance` → `description` → `readings` → `structure` (parts, matched by PAM) → `cues` →
-`readout`. `pairs` runs the first half of that, and `answers` the second.
-"""
+"""`visipam-dense`: the engine with fitted weights. It gives what people would answer about two views."""
 
 from __future__ import annotations
 
 import copy
 import logging
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,14 +13,16 @@ from typing import TYPE_CHECKING, Annotated
 from visipam.errors import UserError
 from visipam.models.card import Card
 from visipam.models.dense import coefficients as stored
-from visipam.models.photos import SidedParts
+from visipam.models.photos import EncodedParts
 from visipam.models.protocol import Explanation, Prediction, Problem
-from visipam.models.settings import ALPHA, EncoderName, File, Number, parts_up_to
+from visipam.models.settings import ALPHA, Alpha, EncoderName, File, Number, parts_up_to
 from visipam.progress import Progress, silent
 from visipam.vision import picture_weights
 
 if TYPE_CHECKING:
-    from visipam.models.dense.answers import Answering
+    from visipam.models.engine.answers import Answerer, ByWeights
+    from visipam.models.engine.pairs import Shown
+    from visipam.models.photos.matcher import Matcher
 
 COEFFICIENTS = File("Coefficients", "A file from `train dense`, in place of the bundled fit.")
 LEANING = Number(
@@ -37,10 +36,16 @@ LEANING = Number(
 )
 
 
-class DenseModel:
-    """Changing `alpha` or `parts` changes PAM's mapping, and leaves the coefficients as they were fitted.
+REFIT = (
+    "These coefficients were fitted by an earlier release, and have been converted to today's terms. "
+    "Fit them again with `visipam train dense STUDY --out FILE`."
+)
 
-    On pictures so does another `encoder`, which then gives no chance of "no analogy".
+
+class DenseModel:
+    """`alpha` and `parts` change the readings and how much each family of terms counts, with no refit.
+
+    On pictures another `encoder` runs too, and then gives no chance of "no analogy".
     """
 
     def __init__(
@@ -48,16 +53,14 @@ class DenseModel:
         bundled: str,
         medium: stored.Medium,
         alpha: Annotated[float | None, ALPHA] = None,
-        parts: Annotated[int | None, parts_up_to(200)] = None,
+        parts: Annotated[int, parts_up_to(200)] = 200,
         leaning: Annotated[float, LEANING] = 0.0,
         encoder: EncoderName = None,
         coefficients: Annotated[Path | None, COEFFICIENTS] = None,
     ) -> None:
         self.fits = stored.read(coefficients or stored.BUNDLED / f"{bundled}.json")
         self.alpha = self.fits.alpha if alpha is None else alpha
-        self.parts = self.fits.parts if parts is None else parts
-        self.leaning = leaning
-        self.encoder = self.fits.encoder_name(encoder)
+        self.parts, self.leaning, self.encoder = parts, leaning, self.fits.encoder_name(encoder)
         self.fitted = self.fits.calibration(medium).of_people
         self.seen = {key for calibration in self.fits.media.values() for key in calibration.seen}
         self.held_out: Collection[str] = ()
@@ -70,16 +73,24 @@ class DenseModel:
     def _has_own_encoder(self) -> bool:
         return self.encoder == self.fits.encoder.name or self.fits.is_for(picture_weights.on_disk(self.encoder))
 
-    def answering(self, problem: Problem, progress: Progress = silent) -> Answering:
-        from visipam.models.dense.answers import Answering
-        from visipam.models.dense.pairs import Shown, align
+    def of_pair(self, shown: Shown, progress: Progress = silent) -> ByWeights:
+        """For two single objects. On photos, "no analogy" is known only for four-legged animals, unless people said."""
+        from visipam.models.engine.answers import ByWeights
+        from visipam.models.engine.pairs import Setup
 
-        shown = Shown.of(problem, progress)
-        pair = align(shown, self.alpha, self.parts, self.encoder, progress)
-        calibration = self.fits.calibration("animals" if pair.animals else shown.medium)
+        pair = shown.pair(Setup(self.alpha, self.parts, self.encoder), progress)
+        calibration = self.fits.calibration(shown.medium)
         fit = calibration.without(self.held_out)
-        fit = fit if self._has_own_encoder() else fit.model_copy(update={"refusal": {}})
-        return Answering(shown, pair, calibration, fit, self.leaning)
+        known = self._has_own_encoder() and (shown.medium != "photos" or calibration.of_people or pair.animals > 0.5)
+        refusal = fit.refusal if known else {}
+        return ByWeights(shown, pair, calibration.kinds, fit.terms, refusal, calibration.detail, self.leaning)
+
+    def _answerer(self, shown: Shown, progress: Progress = silent) -> Answerer:
+        from visipam.models.engine import scenes
+        from visipam.models.engine.pairs import Setup
+
+        setup = Setup(self.alpha, self.parts, self.encoder)
+        return scenes.answerer(shown, setup, partial(self.of_pair, progress=progress))
 
     def without(self, objects: Collection[str]) -> DenseModel:
         model = copy.copy(self)
@@ -92,14 +103,15 @@ class DenseModel:
     def predict_each(
         self, fits: Sequence[DenseModel], problems: Sequence[Problem], progress: Progress
     ) -> list[Prediction]:
-        from visipam.models.dense.pairs import answered
+        from visipam.models.engine.pairs import Shown, answered
 
         fit_of = dict(zip(problems, fits, strict=True))
 
-        def answer(problem: Problem) -> Prediction:
-            return (
-                fit_of[problem].answering(problem, progress if len(problems) == 1 else silent).predict(problem.markers)
-            )
+        def answer(problem: Problem, progress: Progress) -> Prediction:
+            shown = Shown.of(problem, progress)
+            fitted = self.fits.calibration(shown.medium).of_people
+            found = fit_of[problem]._answerer(shown, progress).answer(problem.markers).prediction(shown, fitted)
+            return replace(found, note=found.note or REFIT) if self.fits.migrated else found
 
         picture_weights.fetch(self.encoder, progress)
         answers = answered(answer, problems, progress)
@@ -108,7 +120,23 @@ class DenseModel:
         return answers
 
     def explain(self, problem: Problem) -> Explanation:
-        return self.answering(problem).explain()
+        from visipam.models.engine.pairs import Shown
+
+        return self._answerer(Shown.of(problem)).explain(problem.markers)
+
+
+@dataclass(frozen=True)
+class DenseParts(EncodedParts):
+    """Lists of parts, with the weights for photos."""
+
+    bundled: str = "zero"
+    alpha: Alpha = 0.5
+
+    def matcher(self) -> Matcher:
+        from visipam.models.engine.parts import PartMatcher
+
+        fit = stored.read(stored.BUNDLED / f"{self.bundled}.json").calibration("photos").fits[""]
+        return PartMatcher(self.alpha, fit.terms)
 
 
 CARDS = [
@@ -118,7 +146,7 @@ CARDS = [
         {
             "shapes": partial(DenseModel, bundled + suffix, "shapes"),
             "pictures": partial(DenseModel, bundled + suffix, "pictures"),
-            "parts": SidedParts,
+            "parts": partial(DenseParts, bundled="zero" + suffix),
         },
         fixed,
         fitted=() if kind else ("shapes", "pictures"),

@@ -16,10 +16,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from visipam.models.dense import readout
-from visipam.models.dense.coefficients import CueWeights
-from visipam.models.dense.cues import Evidence
-from visipam.models.dense.description import as_tensor, nearness
+from visipam.device import on_device
+from visipam.models.engine import readout
+from visipam.models.engine.pairs import Shown
+from visipam.models.engine.terms import Evidence, Weights
 from visipam.models.protocol import Problem
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ LAPSE = 0.01
 
 def _grid() -> tuple[Tensor, ...]:
     """Each (leanings · slopes, sharpnesses)."""
-    return tuple(as_tensor(each).flatten(0, 1) for each in np.meshgrid(LEANINGS, SLOPES, SHARPNESSES, indexing="ij"))
+    return tuple(on_device(each).flatten(0, 1) for each in np.meshgrid(LEANINGS, SLOPES, SHARPNESSES, indexing="ij"))
 
 
 def log_prior() -> Tensor:
@@ -52,12 +52,12 @@ class Trial:
     within: Tensor
 
     @classmethod
-    def of(cls, evidence: Evidence, weights: CueWeights) -> Trial:
-        joint, (leaning, slope, _) = readout.probabilities(evidence, weights), _grid()
-        odds = leaning[:, :1] + slope[:, :1] * evidence.height[:, None, None]
-        readings = (joint.sum(2).log()[:, None] + odds * evidence.open_to_leaning).softmax(2)
+    def of(cls, evidence: Evidence, weights: Weights) -> Trial:
+        joint, (leaning, slope, _) = on_device(readout.probabilities(evidence.weighted(weights))), _grid()
+        odds = leaning[:, :1] + slope[:, :1] * on_device(evidence.height)[:, None, None]
+        readings = (joint.sum(2).log()[:, None] + odds * on_device(evidence.open_to_leaning)).softmax(2)
         relative = (joint / joint.amax(2, keepdim=True)).clamp(min=1e-12)
-        return cls(readings, normalize(relative[:, None] ** as_tensor(SHARPNESSES)[:, None, None], p=1, dim=3))
+        return cls(readings, normalize(relative[:, None] ** on_device(SHARPNESSES)[:, None, None], p=1, dim=3))
 
     def likelihoods(self, kernels: Tensor) -> Tensor:
         """(M, P, G, S) of P answers to each marker, relative to chance, from their (M, P, C) `kernels`."""
@@ -71,7 +71,7 @@ class Trial:
 
 def kernels(answers: np.ndarray, cells: np.ndarray, blur: float, area: float) -> Tensor:
     """(..., C): the density at (..., 2) answers of a Gaussian round each cell, over a uniform one's on this area."""
-    logarithms = nearness(as_tensor(answers).view(-1, 2), as_tensor(cells), blur).clamp(min=-30)
+    logarithms = (torch.cdist(on_device(answers).view(-1, 2), on_device(cells)) / blur).square().div(-2).clamp(min=-30)
     return (logarithms.exp() * area / (2 * np.pi * blur**2)).view(*answers.shape[:-1], -1)
 
 
@@ -84,8 +84,10 @@ def leaning_after(model: DenseModel, trials: Sequence[tuple[Problem, np.ndarray]
     """The `leaning` of someone who gave these (M, 2) pixels on each problem's target; NaN is no answer."""
     total = torch.zeros_like(log_prior())
     for problem, answers in trials:
-        answering, given = model.answering(problem), np.isfinite(answers).all(1)
-        target, trial = answering.pair.target, Trial.of(answering.evidence(problem.markers), answering.fit.cues)
-        near = kernels(np.nan_to_num(answers)[:, None], target.places, target.blur, float(np.prod(problem.target.size)))
+        answerer, given = model.of_pair(Shown.of(problem)), np.isfinite(answers).all(1)
+        pair, trial = answerer.pair, Trial.of(answerer.evidence(problem.markers), answerer.weights)
+        near = kernels(
+            np.nan_to_num(answers)[:, None], pair.target.pixels, pair.blur, float(np.prod(problem.target.size))
+        )
         total += trial.likelihoods(near)[torch.from_numpy(given), 0].log().sum(0)
     return round(float((posterior(total) * _grid()[0]).sum()), 1) + 0.0

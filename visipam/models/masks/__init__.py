@@ -22,7 +22,11 @@ Origin = Literal["given", "plain ground", "outline", "segmenter", "none"]
 NOWHERE = np.zeros((0, 2))
 REACH = 0.02
 """A prompt is on an object if it is within this share of the object's size from it."""
-_RETRY_SECONDS = 300
+LEAST_FIGURE = {False: 0.05, True: 0.2}
+"""A scene's figures have at least this share of the largest one's area: on a plain ground, and in a photo."""
+MOST_FIGURES = 24
+_RETRY_SECONDS, _COARSE_SIDE = 300, 1024
+_separated = Memo[list["ObjectMask"]]()
 _failed: dict[tuple[str, str], float] = {}
 _figures = Memo[ground.Figures | None]()
 
@@ -91,7 +95,10 @@ def found_mask(picture: Picture, prompts: np.ndarray) -> np.ndarray | None:
 def find_pair(
     source: Picture, markers: np.ndarray | None, target: Picture, progress: Progress = silent
 ) -> tuple[ObjectMask, ObjectMask]:
-    """The source's object under its (M, 2) markers, and the target's: in a photo, the one that matches it best."""
+    """The source's object under its (M, 2) markers, and the target's: in a photo, the one that matches it best.
+
+    On a plain ground, several figures are a scene, and its mask holds them all.
+    """
     asked = (source, markers), (target, None)
     if all(each.mask is None and plain_figures(each) is None for each in (source, target)) and photo_networks(progress):
         progress(0, "Finding the objects")
@@ -110,7 +117,40 @@ def find_pair(
         ]
         if not second.holds(places).any():
             second = find_object(target, places[:1], progress)
-    return first, second
+    return _with_scene(source, first), _with_scene(target, second)
+
+
+def separate(found: ObjectMask, photo: bool) -> list[ObjectMask]:
+    """The figures that lie apart in a mask, from the largest down. What the segmenter found is always one."""
+
+    def split() -> list[ObjectMask]:
+        step = max(found.mask.shape) // _COARSE_SIDE + 1
+        if found.origin == "segmenter" or not (coarse := found.mask[::step, ::step]).any():
+            return [found]
+        numbers = _of_a_scene(groups := ground.grouped(coarse), LEAST_FIGURE[photo])
+        groups = groups.repeat(step, 0).repeat(step, 1)[: found.mask.shape[0], : found.mask.shape[1]]
+        return [ObjectMask(found.mask & (groups == each), found.origin) for each in numbers] if numbers else [found]
+
+    return _separated.get((found.digest, photo), split)
+
+
+def _of_a_scene(groups: np.ndarray, least: float) -> range:
+    """The numbers of the groups that are large enough to be figures, if there are several."""
+    areas = np.bincount(groups.ravel())[1:]
+    if (count := int((areas >= least * areas[0]).sum())) > MOST_FIGURES:
+        raise UserError(f"The picture shows {count} separate figures, past the limit of {MOST_FIGURES} for a scene.")
+    return range(1, count + 1 if count > 1 else 1)
+
+
+def _with_scene(picture: Picture, found: ObjectMask) -> ObjectMask:
+    figures = plain_figures(picture) if picture.mask is None else None
+    if (
+        figures is None
+        or figures.objects.max() == 1
+        or not (numbers := _of_a_scene(figures.objects, LEAST_FIGURE[False]))
+    ):
+        return found
+    return ObjectMask(np.isin(figures.objects, numbers), found.origin)
 
 
 def plain_figures(picture: Picture) -> ground.Figures | None:

@@ -11,7 +11,7 @@ from visipam.progress import Progress, silent
 from visipam.stimuli import figure, ground
 from visipam.stimuli.picture import Picture
 
-Action = Literal["pick", "add", "remove"]
+Action = Literal["pick", "figure", "add", "remove"]
 _SAME_COLOUR = 12
 """On a plain ground, a click takes the area around it that is within so many levels of its own colour."""
 _DAB = 0.02
@@ -20,7 +20,8 @@ _KEPT_PLACES = 4
 
 
 class Click(NamedTuple):
-    """At a pixel: `pick` the object there instead, `add` the part there to the mask, or `remove` it."""
+    """At a pixel: `pick` the object there instead, take it as one more `figure` of a scene, `add` the part there
+    to the mask, or `remove` it."""
 
     x: float
     y: float
@@ -39,6 +40,8 @@ def corrected(
         place = place.clip(max=np.subtract(picture.size, 0.5))
         if action == "pick":
             mask = _picked(picture, place, progress)
+        elif action == "figure":
+            mask = mask | _picked(picture, place, progress)
         elif mask[_cell(place)] != (action == "add"):
             changed = mask ^ _part(picture, mask, place, progress)
             mask = changed if changed.any() else mask

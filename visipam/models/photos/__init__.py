@@ -37,16 +37,6 @@ class EncodedParts(ABC):
 
 
 @dataclass(frozen=True)
-class SidedParts(EncodedParts):
-    alpha: Alpha = 0.5
-
-    def matcher(self) -> Matcher:
-        from visipam.models.photos.sided import SidedMatcher
-
-        return SidedMatcher(self.alpha)
-
-
-@dataclass(frozen=True)
 class PaperParts(EncodedParts):
     alpha: Alpha = 0.9
 

@@ -22,19 +22,17 @@ PAIRINGS_A_BATCH = 30_000
 
 @dataclass(frozen=True, eq=False)
 class PartSet:
-    """A picture's parts, without their labels: (..., N, 2) pixels, (..., N, D) features and (..., N, N, R) paths.
+    """A picture's parts, without their labels: (..., N, 2) pixels and (..., N, D) features.
 
-    `paths` describes what the picture shows between each two parts. `body` (..., N, L) is what the body map says of
-    each, if it was asked.
+    `body` (..., N, L) is what the body map says of each, if it was asked.
     """
 
     points: Tensor
     features: Tensor
-    paths: Tensor
     body: Tensor
 
     def take(self, index: np.ndarray) -> PartSet:
-        return PartSet(self.points[index], self.features[index], self.paths[index][:, index], self.body[index])
+        return PartSet(self.points[index], self.features[index], self.body[index])
 
     @classmethod
     def stack(cls, sets: Sequence[PartSet]) -> PartSet:
@@ -55,16 +53,15 @@ class Matcher(Describer, Protocol):
         ...
 
 
-def one_to_one(mapping: Tensor, similarity: Tensor, believed: Tensor | None = None) -> Matching:
+def one_to_one(mapping: np.ndarray, similarity: np.ndarray, believed: np.ndarray | None = None) -> Matching:
     """The Hungarian rounding of (B, N, K) weights. A target left over takes its strongest source, unmatched."""
-    weights = mapping.cpu().numpy()
-    assignment = weights.argmax(1)
+    assignment = mapping.argmax(1)
     matched = np.zeros(assignment.shape, bool)
-    trusted = np.ones(weights.shape, bool) if believed is None else believed.cpu().numpy()
-    for row, problem in enumerate(weights):
+    for row, problem in enumerate(mapping):
         sources, targets = linear_sum_assignment(problem, maximize=True)
-        assignment[row, targets], matched[row, targets] = sources, trusted[row, sources, targets]
-    return Matching(assignment, matched, similarity.cpu().numpy(), weights)
+        assignment[row, targets] = sources
+        matched[row, targets] = believed is None or believed[row, sources, targets]
+    return Matching(assignment, matched, similarity, mapping)
 
 
 def solve_all(matcher: Matcher, problems: Sequence[tuple[PartSet, PartSet]]) -> list[Matching]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 class PlainTokens(EncodedParts):
     def matcher(self) -> Matcher:
-        from visipam.models.photos.sided import AssignmentMatcher
+        from visipam.models.rivals.tokens import AssignmentMatcher
 
         return AssignmentMatcher()
 

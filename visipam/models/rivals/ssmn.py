@@ -16,8 +16,8 @@ from visipam.errors import UserError
 from visipam.io.files import replacing
 from visipam.models.photos.description import CloseUp
 from visipam.models.photos.matcher import Matching, PartSet, one_to_one
-from visipam.models.photos.relations import plain_tokens, standard_places
 from visipam.models.rivals import ssmn_weights
+from visipam.models.rivals.tokens import plain_tokens
 from visipam.vision.picture_weights import EncoderWeights
 
 EMBEDDING, HIDDEN, RELATION = 64, 64, 16
@@ -54,9 +54,10 @@ class Ssmn(nn.Module, CloseUp):
 
     def forward(self, parts: PartSet) -> tuple[Tensor, Tensor]:
         """(B, N, ·) parts and (B, N, N, ·) relations. The dot product of a source's with a target's is their score."""
-        tokens = normalize(plain_tokens(parts), dim=-1)
+        tokens = plain_tokens(parts)
         embedded = self.embed(tokens * tokens.shape[-1] ** 0.5 / 2)
-        places = standard_places(parts.points)
+        places = parts.points - parts.points.mean(1, keepdim=True)
+        places = places / places.square().sum(2, keepdim=True).mean(1, keepdim=True).sqrt().clamp(min=1e-3)
         offset = places[:, None] - places[:, :, None]
         spatial = self.spatial(torch.cat([offset, normalize(offset, dim=-1), offset.norm(dim=-1, keepdim=True)], -1))
         appearance = self.appearance(torch.cat(torch.broadcast_tensors(embedded[:, :, None], embedded[:, None]), -1))
@@ -83,7 +84,8 @@ class Ssmn(nn.Module, CloseUp):
         a, b = self(source), self(target)
         similarity = a[0] @ b[0].mT
         chosen = beam_search(similarity, a[1], b[1]) if n >= k else beam_search(similarity.mT, b[1], a[1]).mT
-        return one_to_one(chosen + similarity.softmax(1) / (2 * k), similarity)  # similarity labels those left over
+        weights = chosen + similarity.softmax(1) / (2 * k)  # similarity labels those left over
+        return one_to_one(weights.cpu().numpy(), similarity.cpu().numpy())
 
 
 def beam_search(similarity: Tensor, source: Tensor, target: Tensor, width: int = BEAM) -> Tensor:

@@ -8,10 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from visipam import cache
-from visipam.device import device
-from visipam.models.dense import appearance
-from visipam.models.dense.description import as_tensor
-from visipam.models.dense.subject import Subject
+from visipam.device import device, on_device
+from visipam.models.engine.crop import Cutout
 from visipam.progress import Progress, silent
 from visipam.stimuli import objects
 from visipam.stimuli.picture import Picture
@@ -44,23 +42,22 @@ def example(seed: int, encoder: str) -> cache.Arrays:
         across, down = random.integers(int(0.3 * SIDE), int(0.8 * SIDE), 2)
         close = np.s_[0 : y + down, max(x - across, 0) : x + across]
         frame = close if mask[close].sum() > mask.sum() / 4 else frame
-    subject = Subject.of_picture(Picture(shot.picture.pixels[frame]), mask[frame])
-    encoded = appearance.encoded(subject, encoder, int(random.choice([600, 800, 1000])))
+    network = pictures.load_encoder(encoder)
+    crop = Cutout(Picture(shot.picture.pixels[frame]), mask[frame]).crop(
+        network.patch, int(random.choice([600, 800, 1000]))
+    )
 
-    coarse = subject.mask[::4, ::4]
+    coarse = crop.mask[::4, ::4]
     near, thin = ndimage.binary_dilation(coarse, iterations=5), 1 / (ndimage.uniform_filter(coarse * 1.0, 15) + 0.05)
     odds = np.where(coarse, thin / thin[coarse].sum(), random.uniform(0, 2 * _STRAYS) / (near & ~coarse).sum())[near]
     cells = random.choice(np.argwhere(near), CONTEXT, p=odds / odds.sum())
     pixels = 4 * cells[:, ::-1] + 0.5
     truth = np.tile(np.eye(len(LANDMARKS) + 2)[-2], (CONTEXT, 1))
     if body:
-        seen = shot.view.at_pixels(
-            shot.view.nearest_surface(subject.to_stimulus(pixels) + np.array([frame[1].start, 0]))
-        )
+        seen = shot.view.at_pixels(shot.view.nearest_surface(crop.to_picture(pixels) + np.array([frame[1].start, 0])))
         truth = body.truth(KDTree(shape.canonical_vertices).query(seen.points)[1])
-    given = (torch.tensor(each, dtype=torch.float32) for each in (encoded["features"], encoded["corners"], pixels))
     return {
-        "features": appearance.sample(*given).half().numpy(),
+        "features": crop.features(network, pixels).half().numpy(),
         "places": ((2 * pixels - pixels.min(0) - pixels.max(0)) / np.ptp(pixels, axis=0).max()).astype(np.float32),
         "truth": (truth * coarse[tuple(cells.T)][:, None]).astype(np.float32),
     }
@@ -81,11 +78,11 @@ def fitted(examples: list[cache.Arrays], steps: int, progress: Progress = silent
         network = BodyMap(examples[0]["features"].shape[1]).to(device())
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, steps, pct_start=0.1)
-    noise = as_tensor(random.normal(0, _NOISE, (32 * _TOKENS, examples[0]["features"].shape[1])))
+    noise = on_device(random.normal(0, _NOISE, (32 * _TOKENS, examples[0]["features"].shape[1])))
     for step in range(steps):
         progress(step / steps, "Learning where each place lies")
         tokens, places, truth = _batch(examples, random)
-        kept = as_tensor(random.random((_BATCH, 1, tokens.shape[2])) > _DROPPED) / (1 - _DROPPED)
+        kept = on_device(random.random((_BATCH, 1, tokens.shape[2])) > _DROPPED) / (1 - _DROPPED)
         with torch.autocast(device().type, dtype, enabled=dtype != torch.float32):
             logits = network((tokens + noise[random.integers(len(noise), size=_TOKENS)]) * kept, places, _TOKENS)
         sides = F.binary_cross_entropy_with_logits(2 * logits[..., -1], truth[..., -1], truth[..., :-2].sum(2))
@@ -100,9 +97,9 @@ def fitted(examples: list[cache.Arrays], steps: int, progress: Progress = silent
 def _batch(examples: list[cache.Arrays], random: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
     """Half of it is mirrored."""
     chosen = [(examples[n], random.permutation(CONTEXT)[:_TOKENS]) for n in random.integers(len(examples), size=_BATCH)]
-    features, places, truth = (as_tensor(np.stack([each[name][rows] for each, rows in chosen])) for name in examples[0])
+    features, places, truth = (on_device(np.stack([each[name][rows] for each, rows in chosen])) for name in examples[0])
     tokens, half = body_map.standardised(features, _TOKENS), slice(_BATCH // 2)
     tokens[half], places[half] = body_map.mirrored(tokens[half], places[half])
     truth[half] = torch.cat([body_map.swapped(truth[half, :, :-1]), 1 - truth[half, :, -1:]], 2)
-    stretch, shift = as_tensor(random.normal(0, 0.09, (2, _BATCH, 1, 2)))
+    stretch, shift = on_device(random.normal(0, 0.09, (2, _BATCH, 1, 2)))
     return tokens, places * stretch.exp() + shift, truth

@@ -1,61 +1,88 @@
-"""Markers with their cues and their answers, as the arrays that a fit reads."""
+"""Markers with their terms and their answers, as the arrays that a fit reads."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize, pad
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
-from visipam.models.dense import cues, readout
 from visipam.models.dense.coefficients import Calibration
-from visipam.models.dense.description import as_tensor, shares
-from visipam.models.dense.structure import Alignment
-from visipam.models.dense.tuning import TUNING
-from visipam.stimuli.view import Markers
+from visipam.models.engine import readout
+from visipam.models.engine.pairs import Pair
+from visipam.models.engine.terms import TERMS, Evidence
 
-CELLS = 192
-"""A marker keeps this many of the target's cells: all that are likely or were answered, and a sample of the rest."""
+PLACES = 128
+"""A marker keeps this many of the target's places: all that are likely or were answered, and a sample of the rest."""
 _LAPSE = 1e-5
 
 
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """N markers, F cues, R readings and K kept cells. Lengths are shares of the target's size."""
+class Examples(NamedTuple):
+    """N markers, T terms, R readings and K kept places. Lengths are shares of the target's size."""
 
-    groups: Tensor  # (N, 2): of the source and of the target object
-    likeness: Tensor  # (N,)
-    cues: Tensor  # (N, F, R, K)
-    variance: Tensor  # (N, F): of each cue over all cells
-    offset: Tensor  # (N, R, K): what is added to the cues, chiefly to undo the sampling
-    lapse: Tensor  # (N, K)
-    share: Tensor  # (N, K): of the answers, at each cell
-    distance: Tensor  # (N, K): the answers' mean distance from each cell
-    among: Tensor  # (N, K, K): the cells' distances from each other
+    groups: np.ndarray  # (N, 2): of the source and of the target object
+    kinship: np.ndarray  # (N,)
+    terms: np.ndarray  # (N, R, K, T)
+    variance: np.ndarray  # (N, T): of each term over all places
+    draws: np.ndarray  # (N, K): how many times each place could expect to be kept
+    share: np.ndarray  # (N, K): of the answers, at each place
+    distance: np.ndarray  # (N, K): the answers' mean distance from each place
+    among: np.ndarray  # (N, K, K): the places' distances from each other
+    signs: np.ndarray  # (N, S), the first of which is 1
+    rates: np.ndarray  # (N,): of "no analogy", or NaN
 
-    def __len__(self) -> int:
-        return len(self.groups)
+    @classmethod
+    def of(
+        cls,
+        pair: Pair,
+        evidence: Evidence,
+        prior: Calibration,
+        answers: Sequence[np.ndarray],
+        rates: Sequence[float],
+        groups: tuple[int, int] = (-1, -1),
+    ) -> Examples:
+        """Each marker has (n, 2) answers in the target's pixels, perhaps none. The `prior` says what is likely."""
+        places, variance, count = pair.target.pixels / pair.target.size, readout.BLUR**2, len(answers)
+        share, distance = np.zeros((2, count, len(places)))
+        for row, pixels in enumerate(answers):
+            if len(pixels):
+                squares = cdist(pixels / pair.target.size, places, "sqeuclidean")
+                share[row] = softmax(squares / (-2 * variance), axis=1).mean(0)
+                distance[row] = np.sqrt(squares + np.pi / 2 * variance).mean(0)  # ≈ E|d + σZ|
+        likely = readout.probabilities(evidence.weighted(prior.fits[""].terms)).sum(1)
+        index, draws = _sample(_shares(np.sqrt(likely)) + 0.3 * _shares(np.sqrt(share)) + 0.3 / len(places))
+        shape = count, len(pair.readings), len(places)
+        values = np.stack([np.broadcast_to(evidence.terms[name], shape) for name in TERMS], 3, dtype=np.float32)
+        values -= values.mean((1, 2), keepdims=True)
+        among = np.sqrt(((places[index][:, None] - places[index][:, :, None]) ** 2).sum(3) + np.pi * variance)
+        return cls(
+            np.tile(groups, (count, 1)),
+            np.full(count, evidence.kinship),
+            np.take_along_axis(values, index[:, None, :, None], 2),
+            (values**2).mean((1, 2)),
+            draws,
+            _shares(np.take_along_axis(share, index, 1) / draws),
+            np.take_along_axis(distance, index, 1),
+            among.astype(np.float32),
+            np.stack(list(evidence.all_signs(prior.detail).values()), 1),
+            np.asarray(rates, float),
+        )
 
-    def only(self, chosen: Tensor | slice) -> Examples:
-        return Examples(*(getattr(self, each.name)[chosen] for each in fields(self)))
+    @classmethod
+    def joined(cls, parts: Sequence[Examples]) -> Examples:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def only(self, chosen: np.ndarray) -> Examples:
+        return Examples(*(each[chosen] for each in self))
 
-@dataclass(frozen=True, eq=False)
-class Refusals:
-    groups: Tensor
-    likeness: Tensor
-    signs: Tensor  # (N, S), the first of which is 1
-    rates: Tensor
+    @property
+    def lapse(self) -> np.ndarray:
+        return _LAPSE / self.draws
 
-    def only(self, chosen: Tensor) -> Refusals:
-        return Refusals(*(getattr(self, each.name)[chosen] for each in fields(self)))
-
-
-def involving(groups: Tensor, held_out: Collection[int]) -> Tensor:
-    return torch.isin(groups, groups.new_tensor(list(held_out))).any(1)
+    def involving(self, held_out: Collection[int]) -> np.ndarray:
+        return np.asarray(np.isin(self.groups, list(held_out)).any(1))
 
 
 def split_resemblances(resemblances: Sequence[float]) -> tuple[float, float]:
@@ -63,86 +90,14 @@ def split_resemblances(resemblances: Sequence[float]) -> tuple[float, float]:
     return round(float(np.median(resemblances)), 3), round(float(np.std(resemblances)) / 4 + 0.001, 3)
 
 
-class TrainingSet:
-    """Collects examples. The `prior` says which cells are likely, and `left_out` names families of cues to omit."""
-
-    def __init__(self, prior: Calibration, left_out: Collection[str] = ()) -> None:
-        self.prior, self._left_out = prior, left_out
-        self.families: dict[str, str] = {}
-        """Each cue's family, in the order of `Examples.cues`."""
-        self.signs: list[str] = []
-        self._examples: list[Examples] = []
-        self._refusals: list[Refusals] = []
-
-    def add(
-        self,
-        pair: Alignment,
-        markers: Markers,
-        answers: Sequence[np.ndarray],
-        rates: Sequence[float],
-        groups: tuple[int, int] = (-1, -1),
-    ) -> cues.Evidence:
-        """Each marker has (n, 2) answers in the target's pixels, and a rate of "no analogy", which may be NaN."""
-        evidence = cues.gather(pair, markers, self.prior.kinds)
-        kept = {family: own for family, own in evidence.families.items() if family not in self._left_out}
-        self.families = {name: family for family, own in kept.items() for name in own}
-        tags = torch.tensor(groups, device=evidence.look.device).expand(len(answers), 2)
-        likeness, signs = evidence.likeness.expand(len(answers)), readout.refusal_signs(evidence, self.prior.detail)
-        self.signs, known = list(signs), as_tensor(np.asarray(rates))
-        self._refusals.append(
-            Refusals(tags, likeness, torch.stack(list(signs.values()), 1), known).only(~known.isnan())
-        )
-        if not (answered := [index for index, pixels in enumerate(answers) if len(pixels)]):
-            return evidence
-
-        target, variance = pair.target, TUNING.blur**2
-        cells = target.cells.geometry.pixels / target.size
-        places = [as_tensor(target.subject.from_stimulus(answers[index])) / target.size for index in answered]
-        squares = [torch.cdist(each, cells).square() for each in places]
-        share = torch.stack([shares(each / (-2 * variance)).mean(0) for each in squares])
-        distance = torch.stack([(each + torch.pi / 2 * variance).sqrt().mean(0) for each in squares])  # ≈ E|d + σZ|
-        likely = readout.probabilities(evidence, self.prior.fits[""].cues).sum(1)[answered]
-        index, chance = _sample(normalize(likely.sqrt(), p=1) + 0.3 * normalize(share.sqrt(), p=1) + 0.3 / len(cells))
-        every = evidence.cues
-        values = torch.stack([every[name].expand_as(evidence.carried.near)[answered] for name in self.families], 1)
-        values = values - values.mean((2, 3), keepdim=True)
-        self._examples.append(
-            Examples(
-                groups=tags[answered],
-                likeness=likeness[answered],
-                cues=values.take_along_dim(index[:, None, None], 3),
-                variance=values.square().mean((2, 3)),
-                offset=-evidence.cost - chance.log()[:, None],
-                lapse=_LAPSE / chance,
-                share=normalize(share.gather(1, index) / chance, p=1),
-                distance=distance.gather(1, index),
-                among=(torch.cdist(cells[index], cells[index]).square() + torch.pi * variance).sqrt(),
-            )
-        )
-        return evidence
-
-    @staticmethod
-    def joined(sets: Sequence[TrainingSet]) -> TrainingSet:
-        """The first, with the others' examples."""
-        for other in sets[1:]:
-            sets[0]._examples += other._examples
-            sets[0]._refusals += other._refusals
-        return sets[0]
-
-    def gathered(self) -> tuple[Examples, Refusals]:
-        examples, refusals = (
-            [torch.cat([getattr(part, each.name) for part in parts]) for each in fields(parts[0])]
-            for parts in (self._examples, self._refusals)
-        )
-        return Examples(*examples), Refusals(*refusals)
+def _shares(values: np.ndarray) -> np.ndarray:
+    return np.asarray(values / values.sum(1, keepdims=True).clip(1e-30))
 
 
-def _sample(importance: Tensor) -> tuple[Tensor, Tensor]:
-    """(N, K) cells by systematic sampling from (N, C) weights, and how many times each could expect to be drawn."""
-    expected = CELLS * normalize(importance, p=1)
-    if importance.shape[1] > CELLS:
-        for _ in range(8):
-            expected = CELLS * normalize(expected.clamp(max=1), p=1)
-    steps = (torch.arange(CELLS, device=importance.device) + 0.5).repeat(len(importance), 1)
-    index = torch.searchsorted(pad(expected.cumsum(1)[:, :-1], (0, 1), value=CELLS), steps)
-    return index, expected.gather(1, index)
+def _sample(importance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(N, K) places by systematic sampling from (N, C) weights, and how many times each could expect to be drawn."""
+    expected = PLACES * _shares(importance)
+    for _ in range(8 * (importance.shape[1] > PLACES)):
+        expected = PLACES * _shares(expected.clip(max=1))
+    index = np.stack([np.searchsorted(row[:-1], np.arange(PLACES) + 0.5) for row in expected.cumsum(1)])
+    return index, np.take_along_axis(expected, index, 1)

@@ -16,10 +16,10 @@ from visipam.training.dense.on_people import StudyFit, gather
 Tables = dict[str, pd.DataFrame]
 
 
-def of_cues(study: Study, responses: pd.DataFrame, progress: Progress = silent) -> Tables:
+def of_terms(study: Study, responses: pd.DataFrame, progress: Progress = silent) -> Tables:
     """`losses` and `weights`: see `ablation`."""
     return _kept(
-        "cues",
+        "terms",
         study,
         responses,
         progress,

@@ -8,10 +8,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from visipam.device import on_device
 from visipam.errors import UserError
-from visipam.models.dense import person, readout
+from visipam.models.dense import person
 from visipam.models.dense.coefficients import fit_name
-from visipam.models.dense.description import as_tensor, exponential, nearness
+from visipam.models.engine import readout
 from visipam.progress import Progress, silent
 from visipam.training.dense.on_people import Item, StudyFit
 
@@ -30,10 +31,10 @@ def gains(gathered: StudyFit, progress: Progress = silent) -> pd.DataFrame:
     objects; `all` takes every other trial.
     """
     items, fits = gathered.items, gathered.own_fits(progress=progress)
-    if not (unlike := np.array([float(item.evidence.likeness) < 0.5 for item in items])).any():
+    if not (unlike := np.array([item.evidence.kinship < 0.5 for item in items])).any():
         raise UserError("No item of this study has two unlike objects, so there is no reading to learn.")
     people, answers = _answers(gathered)
-    placed = [as_tensor(np.isfinite(each).all(2)) for each in answers]
+    placed = [on_device(np.isfinite(each).all(2)) for each in answers]
     kernels = [
         person.kernels(np.nan_to_num(each), item.cells, item.blur, float(np.prod(item.size)))
         for item, each in zip(items, answers, strict=True)
@@ -44,7 +45,7 @@ def gains(gathered: StudyFit, progress: Progress = silent) -> pd.DataFrame:
         progress(done / len(folds), "Learning each person from their other trials")
         own = [index for index, item in enumerate(items) if fit_name(item.groups) == fold]
         other = [index for index, item in enumerate(items) if not item.groups & items[own[0]].groups]
-        trials = {index: person.Trial.of(items[index].evidence, fits[fold].cues) for index in own + other}
+        trials = {index: person.Trial.of(items[index].evidence, fits[fold].terms) for index in own + other}
         logs = torch.stack(
             [(trials[at].likelihoods(kernels[at]).log() * placed[at][..., None, None]).sum(0) for at in other]
         )
@@ -52,12 +53,11 @@ def gains(gathered: StudyFit, progress: Progress = silent) -> pd.DataFrame:
         ranks = np.where(counted, random.random(counted.shape), np.inf).argsort(0).argsort(0)
         seen = {str(count): counted & (ranks < count) for count in COUNTS} | {ALL: np.ones_like(counted)}
         posteriors = {
-            name: person.posterior(torch.einsum("tp,tpgs->pgs", as_tensor(each), logs)) for name, each in seen.items()
+            name: person.posterior(torch.einsum("tp,tpgs->pgs", on_device(each), logs)) for name, each in seen.items()
         }
         for index in (index for index in own if unlike[index]):
-            group = (
-                readout.probabilities(items[index].evidence, fits[fold].cues).sum(1)[:, None].expand_as(kernels[index])
-            )
+            joint = readout.probabilities(items[index].evidence.weighted(fits[fold].terms))
+            group = on_device(joint).sum(1)[:, None].expand_as(kernels[index])
             chances = {GROUP: group} | {name: trials[index].chances(each) for name, each in posteriors.items()}
             for name, each in chances.items():
                 scores = _scores(items[index], each, answers[index], kernels[index], gathered.study.frame)
@@ -81,8 +81,8 @@ def _answers(gathered: StudyFit) -> tuple[np.ndarray, list[np.ndarray]]:
 def _scores(
     item: Item, chances: Tensor, answers: np.ndarray, kernels: Tensor, frame: tuple[float, float]
 ) -> pd.DataFrame:
-    cells = as_tensor(item.cells)
-    modes = item.cells[(chances @ exponential(nearness(cells, cells, _MODE_BLURS * item.blur))).argmax(2).cpu().numpy()]
+    smoothing = person.kernels(item.cells, item.cells, _MODE_BLURS * item.blur, 1)
+    modes = item.cells[(chances @ smoothing).argmax(2).cpu().numpy()]
     bits = (person.LAPSE + (1 - person.LAPSE) * (chances * kernels).sum(2)).log2().cpu().numpy()
     distances = np.linalg.norm((modes - answers) * np.divide(frame, item.size), axis=2)
     return pd.DataFrame({"distance": distances.ravel(), "bits": bits.ravel()})

@@ -1,8 +1,7 @@
 """Fits `visipam-dense` to a study's responses: on all of them, and without each object and each pair of objects."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,16 +10,17 @@ from visipam import parallel
 from visipam.errors import UserError
 from visipam.evaluation import folds
 from visipam.models.dense.coefficients import Calibration, Coefficients, EncoderUsed, Fit, Medium, fit_name
-from visipam.models.dense.cues import Evidence
-from visipam.models.dense.pairs import Shown, align, answered
+from visipam.models.engine import terms
+from visipam.models.engine.pairs import Setup, Shown, answered
+from visipam.models.engine.terms import Evidence
 from visipam.models.protocol import Problem
 from visipam.progress import Progress, silent
 from visipam.study.study import Study
-from visipam.training.dense.examples import TrainingSet, involving, split_resemblances
-from visipam.training.dense.fit import Fitter, Loss
+from visipam.training.dense.examples import Examples, split_resemblances
+from visipam.training.dense.fit import Loss, fit
 from visipam.vision import picture_weights
 
-LOSS = Loss(energy=360, penalties=(0.02, 0.06, 0.2, 0.6, 2.0))
+LOSS = Loss(energy=360, penalty=0.05)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,12 @@ class StudyFit:
     items: list[Item]
     base: Coefficients
     medium: Medium
-    fitter: Fitter
+    examples: Examples
+
+    def fit(self, held_out: Collection[int], dropped: Collection[str] = ()) -> Fit | None:
+        """From the markers that involve no held-out group, without the `dropped` families of terms."""
+        prior = self.base.media[self.medium].fits[""].terms
+        return fit(self.examples.only(~self.examples.involving(held_out)), prior, LOSS, dropped)
 
     @property
     def every_fold(self) -> list[set[int]]:
@@ -53,7 +58,7 @@ class StudyFit:
         """That every item can be predicted from others which share no object with it."""
         if len(self.items) < len(self.study.items):
             raise UserError("This study mixes kinds of stimuli, which have fits of their own. Keep to one kind.")
-        if any(involving(self.fitter.examples.groups, item.groups).all() for item in self.items):
+        if any(self.examples.involving(item.groups).all() for item in self.items):
             raise UserError("This study has too few objects: holding out an item's two leaves nothing to fit.")
 
     def own_fits(self, dropped: Collection[str] = (), progress: Progress = silent) -> dict[str, Fit]:
@@ -65,7 +70,7 @@ class StudyFit:
         self, held_out: Iterable[set[int]], dropped: Collection[str] = (), progress: Progress = silent
     ) -> Coefficients:
         held_out, step = list(held_out), "Fitting, with each pair of objects held out"
-        found = parallel.each(partial(self.fitter.fit, dropped=dropped), held_out, progress, step)
+        found = parallel.each(lambda fold: self.fit(fold, dropped), held_out, progress, step)
         fits = {fit_name(fold): fit for fold, fit in zip(held_out, found, strict=True) if fit}
         fitted = self.base.media[self.medium].model_copy(update={"fits": fits})
         return self.base.model_copy(update={"media": self.base.media | {self.medium: fitted}})
@@ -82,11 +87,11 @@ def gather(
     shown = [Shown.of(problem, progress) for problem in problems]
     media = [each.medium for each in shown]
     medium = max(dict.fromkeys(media), key=media.count)
-    start, kept = prior.calibration(medium), prior.media
+    start, kept, setup = prior.calibration(medium), prior.media, Setup(prior.alpha, encoder=name)
     if start.of_people:
         raise UserError(f"The prior was fitted to people's answers on {medium}, so no object could be held out of it.")
     if not (prior.is_for(weights) or name == prior.encoder.name):
-        resemblances = [float(align(each, prior.alpha, prior.parts, name).resemblance) for each in shown]
+        resemblances = [each.pair(setup).resemblance for each in shown]
         start, kept = Calibration(kinds=split_resemblances(resemblances), fits=start.fits), {}
         prior = prior.model_copy(update={"encoder": EncoderUsed(name=weights.given, digest=weights.digest)})
 
@@ -97,26 +102,25 @@ def gather(
         if pair.medium == medium
     }
 
-    def looked_at(problem: Problem) -> tuple[Item, TrainingSet]:
-        (example, pair, (source, target)), own = asked[problem], TrainingSet(start)
-        answers = example.placements
-        counts = example.refusals + list(map(len, answers))
+    def looked_at(problem: Problem, progress: Progress) -> tuple[Item, Examples]:
+        example, both, (source, target) = asked[problem]
+        counts = example.refusals + list(map(len, example.placements))
         rates = list(example.refusals / np.where(counts, counts, np.nan))
-        aligned = replace(align(pair, prior.alpha, prior.parts, name), animals=False)
-        evidence = own.add(aligned, problem.markers, answers, rates, (source, target))
-        return Item(evidence, {source, target}, aligned.target.places, aligned.target.blur, problem.target.size), own
+        evidence = terms.gather(pair := both.pair(setup, progress), problem.markers, start.kinds)
+        item = Item(evidence, {source, target}, pair.target.pixels, pair.blur, problem.target.size)
+        return item, Examples.of(pair, evidence, start, example.placements, rates, (source, target))
 
     found = answered(looked_at, list(asked), progress)
-    items, training = [item for item, _ in found], TrainingSet.joined([own for _, own in found])
+    items, examples = [item for item, _ in found], Examples.joined([own for _, own in found])
     base = prior.model_copy(
         update={"media": kept | {medium: start.model_copy(update={"seen": folds.seen(study, groups)})}}
     )
-    return StudyFit(study, responses, items, base, medium, Fitter(training, LOSS))
+    return StudyFit(study, responses, items, base, medium, examples)
 
 
 def fit_to_people(
     study: Study, responses: pd.DataFrame, prior: Coefficients, encoder: str | None = None, progress: Progress = silent
 ) -> Coefficients:
-    """Each fit starts from the `prior` alone, and chooses its own penalties."""
+    """Each fit starts from the `prior` alone."""
     gathered = gather(study, responses, prior, encoder, progress)
     return gathered.coefficients(gathered.every_fold, progress=progress)

@@ -1,12 +1,10 @@
 """Fits the dense model for photos on labelled keypoints: the right answer is the keypoint of the same name.
 
-`animals` is fitted on dogs, cows and sheep, where a keypoint that the target hides or lacks has no analogy. `photos`,
-for all else, is fitted on the same without the body map, and on rendered things. It gives no "no analogy", since
-no photos of other things say how often that is so.
+It learns from dogs, cows and sheep, where a keypoint that the target hides or lacks has no analogy, and from rigid
+things: renders, and any photos of ducks and bottles. Those teach no "no analogy", since all their keypoints show.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -15,28 +13,32 @@ from visipam.datasets import photo_pairs
 from visipam.datasets.photos import Instance
 from visipam.errors import UserError
 from visipam.models import masks
-from visipam.models.dense.coefficients import Calibration, Coefficients, Medium
-from visipam.models.dense.pairs import Shown, align
+from visipam.models.dense.coefficients import Calibration, Coefficients
+from visipam.models.engine import terms
+from visipam.models.engine.pairs import Setup, Shown
 from visipam.progress import Progress, silent
 from visipam.stimuli import objects
 from visipam.stimuli.part_lists import visible_keypoints
 from visipam.stimuli.picture import Picture
 from visipam.stimuli.view import Markers, View
 from visipam.training.body_map.snapshots import Snapshot
-from visipam.training.dense.examples import TrainingSet
-from visipam.training.dense.fit import Fitter, Loss
+from visipam.training.dense.examples import Examples
+from visipam.training.dense.fit import Loss, fit
+from visipam.training.dense.on_simulated import START
 
-LOSS = Loss(energy=6, penalties=(0.01,))
-PAIRS = 400
-KINDS = (0.54, 0.04)
+LOSS = Loss(energy=6, penalty=0.003)
+PAIRS = 200
+UNTAUGHT = ("turn_high", "same_place", "midline")
+"""Habits of people's answers, which keypoints can't teach."""
+RIGID = ("duck", "winebottle")
 THINGS = ("car", "aeroplane", "chair", "table", "mug", "bird", "person")
 _SIDES, _TURN, _OF_A_KIND, _FIRST_SEED = (40, 90, 130, 310), 18, 4, 8000
 """Each kind of thing is seen from about these azimuths, give or take so many degrees, as so many objects."""
 Labelled = tuple[Picture, dict[str, np.ndarray]]
 
 
-def _animals(instances: Sequence[Instance]) -> list[tuple[Labelled, Labelled]]:
-    """A seeded sample of pairs of the development animals, each found by its own keypoints."""
+def _photographed(instances: Sequence[Instance]) -> list[tuple[Labelled, Labelled]]:
+    """A seeded sample of pairs of the development photos, each object found by its own keypoints."""
 
     def labelled(one: Instance) -> Labelled:
         picture = one.picture()
@@ -46,6 +48,7 @@ def _animals(instances: Sequence[Instance]) -> list[tuple[Labelled, Labelled]]:
     pairs = photo_pairs.sample(photo_pairs.training_pairs(instances), PAIRS)
     if not pairs:
         raise UserError("The fit for photos needs pairs of dogs, cows or sheep that share 5 visible parts.")
+    pairs += photo_pairs.sample(photo_pairs.pairs_of(instances, [(kind, kind) for kind in RIGID], 5), PAIRS // 2)
     each = {one: labelled(one) for one in photo_pairs.objects_in(pairs)}
     return [(each[pair.source], each[pair.target]) for pair in pairs]
 
@@ -72,22 +75,20 @@ def shown(source: Picture, target: Picture) -> Shown:
 
 
 def with_photos(prior: Coefficients, instances: Sequence[Instance], progress: Progress = silent) -> Coefficients:
-    """The coefficients with fits for photos, which start from theirs for pictures."""
-    start = Calibration(kinds=KINDS, fits=prior.calibration("pictures").fits)
-    training: dict[Medium, TrainingSet] = {"photos": TrainingSet(start), "animals": TrainingSet(start)}
+    """The coefficients with a fit for photos."""
+    start, setup, examples = (
+        Calibration(kinds=terms.RIGID_PHOTOS, fits={"": START}),
+        Setup(prior.alpha, encoder=prior.encoder.name),
+        [],
+    )
     progress(0, "Finding the objects")
-    pairs = [*_animals(instances), *things()]
+    pairs = [pair for pair in (*_photographed(instances), *things()) if pair[0][1]]
     for done, ((source, own), (target, there)) in enumerate(pairs):
         progress(done / len(pairs), "Matching the photos")
-        if not own:
-            continue
-        pair = align(shown(source, target), prior.alpha, prior.parts, prior.encoder.name)
-        markers = Markers(np.array(list(own.values())))
+        pair = shown(source, target).pair(setup)
+        evidence = terms.gather(pair, Markers(np.array(list(own.values()))), start.kinds)
         answers = [there[name][None] if name in there else np.empty((0, 2)) for name in own]
-        if pair.animals:
-            training["animals"].add(pair, markers, answers, [name not in there for name in own])
-        if not pair.animals or done % 2:  # so that things count as much as animals
-            training["photos"].add(replace(pair, animals=False), markers, answers, [np.nan] * len(own))
-    fits = {medium: Fitter(each, LOSS).fit() for medium, each in training.items() if each.families}
-    media = {medium: Calibration(kinds=KINDS, fits={"": fit}) for medium, fit in fits.items() if fit}
-    return prior.model_copy(update={"media": prior.media | media})
+        rates = [float(name not in there) if pair.animals > 0.5 else np.nan for name in own]
+        examples.append(Examples.of(pair, evidence, start, answers, rates))
+    fitted = start.model_copy(update={"fits": {"": fit(Examples.joined(examples), START.terms, LOSS, UNTAUGHT)}})
+    return prior.model_copy(update={"media": prior.media | {"photos": fitted}})

@@ -4,34 +4,33 @@ The simulated answers come from keypoints: the same keypoint within a kind, and 
 chairs and animals. So this fit is taught analogies, and is not zero-shot.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
+from visipam.datasets.tangrams import Pair as TangramPair
 from visipam.models.dense.coefficients import Calibration, Coefficients, EncoderUsed, Fit, Medium
-from visipam.models.dense.description import Description
-from visipam.models.dense.pairs import Shown, align
-from visipam.models.dense.subject import Subject
-from visipam.models.dense.tuning import TUNING
-from visipam.models.masks import ObjectMask
+from visipam.models.engine import terms
+from visipam.models.engine.answers import HIDDEN
+from visipam.models.engine.pairs import Setup, Shown
+from visipam.models.engine.readings import ALPHA
+from visipam.models.masks import ObjectMask, find_object
 from visipam.progress import Progress, silent
 from visipam.stimuli import objects
 from visipam.stimuli.camera import Camera
 from visipam.stimuli.objects import family
 from visipam.stimuli.view import Markers, View
-from visipam.training.dense.examples import TrainingSet
-from visipam.training.dense.fit import Fitter, Loss
+from visipam.training.dense.examples import Examples
+from visipam.training.dense.fit import Loss, fit
 from visipam.vision import picture_weights
 
-ALPHA, PARTS = 0.3, 48
-LOSS = Loss(energy=18, penalties=(0.003,))
-KINDS: dict[Medium, tuple[float, float]] = {"shapes": (0.5, 0.04), "pictures": (0.5, 0.04), "silhouettes": (0.62, 0.04)}
-_START = Fit(cues={"look": (6, 3), "box_y": (2, 3), "box_x": (2, 3), "far_map": (1, 0.3)})
-"""Enough to tell likely cells from the rest."""
+LOSS = Loss(energy=18, penalty=0.003)
+KINDS: dict[Medium, terms.Kinds] = {"shapes": (0.5, 0.04), "pictures": (0.5, 0.04), "silhouettes": 0.08}
+START = Fit(terms={"look": (6, 3), "whole": (3, 4), "distances": (3, 2), "neighbours": (0.3, 0.2)})
+"""Enough to tell likely places from the rest."""
 _OTHER_KINDS = ("aeroplane", "car", "table", "bird", "person", "lamp")
-AZIMUTHS = (30, 60, 120, 150, 210, 240, 300, 330)
+AZIMUTHS = (60, 150, 240, 330)
 _FIRST_SEED = 1000
 """Past the seeds of the built-in objects, and so of the demo study."""
 _ANSWERS, _ANYWHERE = 40, 6
@@ -46,6 +45,8 @@ _ANALOGIES = {
 _LIMBS = {"knee": "leg", "leg": "leg", "foot": "foot"}
 _DETAILS = ("eye", "ear", "nose", "tail", "arm")
 """Parts that the other kind lacks."""
+_Asked = tuple[Shown, Markers, list[np.ndarray], list[float]]
+"""Two objects, markers, each marker's answers, and its rate of "no analogy"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ def _see(kind: str, number: int, azimuth: float) -> _Object:
     points = made.shape.to_canonical(np.array(list(made.keypoints.values())))
     shown = np.asarray(view.at_pixels(view.at_points(points).pixels).points)
     rows = zip(made.keypoints, points, shown, strict=True)
-    return _Object(kind, view, {name: seen for name, own, seen in rows if np.linalg.norm(seen - own) < TUNING.hidden})
+    return _Object(kind, view, {name: seen for name, own, seen in rows if np.linalg.norm(seen - own) < HIDDEN})
 
 
 def _pairs(azimuths: tuple[float, ...], count: int, progress: Progress) -> Iterator[tuple[_Object, _Object]]:
@@ -107,11 +108,12 @@ def _detail_probe(pairs: list[tuple[_Object, _Object]], encoder: str) -> list[fl
 
     everything = [each for each in dict.fromkeys(target for _, target in pairs) if each.kind in ("animal", "chair")]
     looks = [
-        Description(Subject.of_shape(each.view), encoder).at(_markers(each, list(each.keypoints))).look.raw
+        figure.look[figure.around(_markers(each, list(each.keypoints)).pixels)[0][:, 0]]
         for each in everything
+        for figure in [_shown(each, each, "pictures").figure(0, encoder)]
     ]
     labels = [family(name) in _DETAILS for each in everything for name in each.keypoints]
-    probe = LogisticRegression(C=3, max_iter=300).fit(torch.cat(looks).cpu().numpy(), labels)
+    probe = LogisticRegression(C=3, max_iter=300).fit(np.concatenate(looks), labels)
     return np.append(probe.coef_, probe.intercept_).astype(float).round(3).tolist()
 
 
@@ -153,27 +155,46 @@ def fit_to_simulated(
     azimuths: tuple[float, ...] = AZIMUTHS,
     objects_a_view: int = 8,
     media: tuple[Medium, ...] = tuple(KINDS),
+    tangrams: Sequence[TangramPair] = (),
 ) -> Coefficients:
+    """Silhouettes also learn from any `tangrams`, whose right answer is anywhere on a piece that people named alike.
+
+    The habits are people's, so no simulated answer teaches them.
+    """
     weights, pairs = picture_weights.fetch(encoder, progress), list(_pairs(azimuths, objects_a_view, progress))
-    detail, fitted = _detail_probe(pairs, weights.given), {}
+    detail, setup, fitted = _detail_probe(pairs, weights.given), Setup(alpha, encoder=weights.given), {}
     for medium in media:
-        start = Calibration(kinds=KINDS[medium], detail=[] if medium == "silhouettes" else detail, fits={"": _START})
-        training, random = TrainingSet(start, left_out=["biases"]), np.random.default_rng(0)
-        for done, (source, target) in enumerate(pairs):
-            progress(done / len(pairs), f"Matching them as {medium}")
-            if not (questions := _questions(source, target, random)):
-                continue
+        start = Calibration(kinds=KINDS[medium], detail=[] if medium == "silhouettes" else detail, fits={"": START})
+        asked, examples = [*_simulated(pairs, medium), *(map(_named, tangrams) if medium == "silhouettes" else ())], []
+        for done, (shown, markers, answers, rates) in enumerate(asked):
+            progress(done / len(asked), f"Matching them as {medium}")
+            pair = shown.pair(setup)
+            examples.append(Examples.of(pair, terms.gather(pair, markers, start.kinds), start, answers, rates))
+        found = fit(Examples.joined(examples), START.terms, LOSS, dropped=["habits"])
+        fitted[medium] = start.model_copy(update={"fits": {"": found}})
+    return Coefficients(encoder=EncoderUsed(name=weights.given, digest=weights.digest), alpha=alpha, media=fitted)
+
+
+def _simulated(pairs: list[tuple[_Object, _Object]], medium: Medium) -> Iterator[_Asked]:
+    random = np.random.default_rng(0)
+    for source, target in pairs:
+        if questions := _questions(source, target, random):
             same_kind, markers = source.kind == target.kind, _markers(source, list(questions))
             answers = [_answers(target, options, same_kind, random) for options in questions.values()]
             rates = [0.02 if same_kind else 0.1 if options else 0.9 for options in questions.values()]
-            training.add(
-                align(_shown(source, target, medium), alpha, PARTS, weights.given),
+            rates = [np.nan] * len(rates) if medium == "silhouettes" else rates  # nothing could check them there
+            yield (
+                _shown(source, target, medium),
                 markers if medium == "shapes" else Markers(markers.pixels),
                 answers,
-                [np.nan] * len(rates) if medium == "silhouettes" else rates,  # nothing could check them there
+                rates,
             )
-        fit = Fitter(training, LOSS).fit()
-        assert fit is not None
-        fitted[medium] = start.model_copy(update={"fits": {"": fit}})
-    used = EncoderUsed(name=weights.given, digest=weights.digest)
-    return Coefficients(encoder=used, alpha=alpha, parts=PARTS, media=fitted)
+
+
+def _named(pair: TangramPair) -> _Asked:
+    views = View.of(pair.source.picture), View.of(pair.target.picture)
+    found = tuple(find_object(view.picture) for view in views)
+    pixels = np.argwhere(found[1].mask[::8, ::8])[:, ::-1] * 8 + 0.5
+    answers = [pixels[right[pair.target.nearest_piece(pixels)]] for right in pair.right]
+    markers = Markers(pair.source.centres[pair.asked])
+    return Shown(views, "silhouettes", found, upright=True), markers, answers, [np.nan] * len(answers)

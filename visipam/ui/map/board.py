@@ -12,7 +12,7 @@ from visipam.evaluation import folds
 from visipam.models import masks
 from visipam.models.card import Choice
 from visipam.models.map_markers import MarkerMap, map_markers
-from visipam.plots.panels import NO_ANALOGY, Panel, Sheet, credit, pins_at, target_panel
+from visipam.plots.panels import NO_ANALOGY, UNSURE_WORDS, Panel, Sheet, credit, pins_at, target_panel
 from visipam.progress import Progress, silent
 from visipam.stimuli import figure
 from visipam.stimuli.view import View
@@ -149,6 +149,7 @@ def _draw(board: Board) -> None:
     simulated = bool(people and sides.study and sides.study.simulated)
     notes = [*map(credit, results), *dict.fromkeys(result.note for result in results if result.note)]
     notes += [NO_ANALOGY] if any(result.no_analogy is not None for result in results) else []
+    notes += [UNSURE_WORDS] if any("unsure" in pin.label for panel in panels[1:] for pin in panel.pins) else []
     board.sheet = Sheet([panels], note=" ".join(notes), simulated=simulated)
 
     adds = board.secret or board.correcting

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from visipam.models.card import Choice
-from visipam.models.surface import colours
+from visipam.models.engine import colours
 from visipam.report import surface_scene
 from visipam.stimuli.shape import Shape
 from visipam.ui.session import address
@@ -42,7 +42,7 @@ def show_surfaces(
 def offer_pair(shapes: Sequence[Shape], choice: Choice, reading: Slot[int]) -> None:
     def file(file_type: str) -> bytes:
         found = surface_scene.line_up(shapes[0], shapes[1], choice)
-        return colours.pair_file(found.readings[(reading.value or 1) - 1], file_type)
+        return colours.pair_file(found.readings[(reading.value or 1) - 1], shapes, file_type)
 
     for name in ("glb", "ply"):
         words = "Both objects, in this reading's colours"

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from visipam.models.engine.explanations import WORDS
 from visipam.models.map_markers import MarkerMap, map_markers
 from visipam.models.protocol import Explanation
 from visipam.plots import mapping as plots
+from visipam.plots import terms as term_plots
 from visipam.plots.panels import Panel, Pin, Sheet
 from visipam.plots.svg import svg
 from visipam.ui.map.state import page
@@ -18,7 +20,7 @@ from visipam.ui.widgets.display import show_figure, show_table
 from visipam.ui.widgets.feedback import plain, progress_bar
 from visipam.ui.widgets.svg import show_svg
 
-TABS = ("Parts", "Matrices", "Across seeds", "Coordinates")
+TABS = ("Parts", "Terms", "Matrices", "Across seeds", "Coordinates")
 _SEEDS = range(10)
 _AGREES = 0.05
 """Two answers agree if they are within this share of the target's diameter (a picture's diagonal)."""
@@ -26,7 +28,7 @@ _AGREES = 0.05
 
 def depends_on_markers(shapes: bool) -> bool:
     """Whether the open tab changes when a marker moves. On a picture, it may move the mask, and so the parts."""
-    return not shapes or page().why in TABS[2:]
+    return not shapes or page().why not in ("Parts", "Matrices")
 
 
 def show_why(results: list[MarkerMap], names: Sequence[str]) -> None:
@@ -34,7 +36,10 @@ def show_why(results: list[MarkerMap], names: Sequence[str]) -> None:
         return
     st.subheader("Why")
     name, tab = bound.tabs(page(), "why", TABS)
-    show = (_parts, _matrices, _seeds, partial(_coordinates, names))[TABS.index(name)]
+    show = (_parts, _terms, _matrices, _seeds, partial(_coordinates, names))[TABS.index(name)]
+    if name == "Terms" and (count := len(results[0].points)) > 1:
+        with tab:
+            bound.bind(st.selectbox, page(), "explained", "Marker to explain", range(1, count + 1), width=200)
     for number, result in enumerate(results):
         with tab:
             if len(results) > 1:
@@ -52,14 +57,31 @@ def _explanation(result: MarkerMap) -> Explanation | None:
 def _parts(result: MarkerMap, suffix: str) -> None:
     if explanation := _explanation(result):
         st.caption(
-            "Each object is divided into parts, which are the nodes of its graph; the edges are their spatial "
-            "relations. A target part has the colour of the source part that maps to it, and is grey if none does."
+            "Each object is a graph of parts, whose edges are their spatial relations. Where PAM matched many nodes, "
+            "they are gathered here into a few parts, and in a scene the parts are the figures. "
+            "A target part has the colour of the source part that maps to it, and is grey if none does."
             + (" Drag to rotate." if explanation.source.points.shape[1] == 3 else "")
         )
         views = {"source": result.problem.source, "target": result.problem.target}
         for column, (side, view) in zip(st.columns(2), views.items(), strict=True):
             with column:
                 show_figure(plots.parts_figure(explanation, view, target=side == "target"), f"{side}-parts{suffix}")
+
+
+def _terms(result: MarkerMap, suffix: str) -> None:
+    explanation = result.explain()
+    if explanation is None or explanation.terms is None or explanation.maps is None:
+        st.caption("This model reads its answer straight from the mapping, and has no terms.")
+        return
+    marker = page().explained if 1 <= page().explained <= len(result.points) else 1
+    own = explanation.terms[explanation.terms["marker"] == marker]
+    st.caption(
+        f"Each heatmap shows the places that one term favours for marker {marker}. The number is the log-odds by which "
+        "that term preferred the answer to its rival, the likeliest place elsewhere, which is the small mark. A term "
+        "with no heatmap favours no place here."
+    )
+    show_svg(svg(term_plots.heatmaps(result, explanation, marker - 1)), f"term-maps{suffix}")
+    show_table(own.assign(contribution=own["contribution"].round(2), meaning=own["term"].map(WORDS)), f"terms{suffix}")
 
 
 def _matrices(result: MarkerMap, suffix: str) -> None:

@@ -13,10 +13,10 @@ from visipam.ui.widgets import jobs
 from visipam.ui.widgets.bound import bind
 from visipam.ui.widgets.display import show_figure
 
-CUES, PERSON = "Each family of cues", "Knowing the person"
+TERMS, PERSON = "Each family of terms", "Knowing the person"
 _CAPTIONS = {
-    CUES: "visipam-dense is fitted to this study again without each family of cues, with each item's objects held out. "
-    "The bars are paired 95% intervals.",
+    TERMS: "visipam-dense is fitted to this study again without each family of terms, with each item's objects "
+    "held out. The bars are paired 95% intervals.",
     PERSON: "visipam-dense learns a person's reading from their other trials, none of which shows the item's objects. "
     "It is scored between unlike objects. The bars are 95% intervals over participants.",
 }
@@ -25,7 +25,7 @@ _CAPTIONS = {
 def _explained(question: str, comparison: Comparison, progress: Progress) -> dict:
     from visipam.training.dense import explanations
 
-    explain = explanations.of_cues if question == CUES else explanations.of_people
+    explain = explanations.of_terms if question == TERMS else explanations.of_people
     return explain(comparison.study, comparison.responses, progress)
 
 
@@ -33,7 +33,7 @@ def show(comparison: Comparison, score: str) -> None:
     page, simulated = session().models, comparison.study.simulated
     question = bind(st.radio, page, "explain", "What adds what", list(_CAPTIONS), horizontal=True, then=page.stop_refit)
     st.caption(_CAPTIONS[question])
-    if not bind(st.toggle, page, "refitting", "Refit, which takes minutes"):
+    if not bind(st.toggle, page, "refitting", "Refit, which takes a minute or two"):
         return
     work = functools.partial(_explained, question, comparison)
     if (
@@ -48,6 +48,6 @@ def show(comparison: Comparison, score: str) -> None:
         losses = tables["losses"]
         score = score if score in set(losses["score"]) else "energy_distance"
         shown = losses[(losses["score"] == score) & (losses["condition"] == "all")].iloc[1:]
-        show_figure(plots.losses(shown, SCORES[score], simulated=simulated), "cue-ablation")
+        show_figure(plots.losses(shown, SCORES[score], simulated=simulated), "term-ablation")
     for name, table in tables.items():
         show_scored_table(comparison, table, name)

@@ -107,6 +107,8 @@ class MapPage(Part):
     click: str | None = None
     """What a click on a picture does, if not add a marker."""
     why: str = "Parts"
+    explained: int = 1
+    """The marker whose terms are shown."""
 
     uploads: Private[dict[str, Any]] = field(default_factory=dict)
     """Objects, by the names under which the menus offer them."""

@@ -12,7 +12,7 @@ from visipam.ui.session.model import kept
 from visipam.ui.session.part import Part
 from visipam.ui.widgets import bound
 
-CORRECTING = CORRECT, PICK = "corrects the mask", "picks another object"
+CORRECTING = CORRECT, PICK, FIGURE = "corrects the mask", "picks another object", "adds a figure"
 
 
 class _PicturesShown(dict[type, Hashable]):
@@ -29,6 +29,8 @@ def put_down_unless(part: Any, pictures: Hashable) -> None:
 def instructions(tool: str | None) -> str:
     if tool == PICK:
         return "Click the object that you mean."
+    if tool == FIGURE:
+        return "Click each further figure of the scene. Figures that lie apart are mapped by their relations too."
     return "Click a dimmed part to put it in the mask, or a bright one to leave it out."
 
 
@@ -42,4 +44,6 @@ def pick_tool(part: Part, usual: str) -> None:
 def action_of(tool: str | None, mask: np.ndarray, pixel: np.ndarray) -> Action:
     """A correcting click takes a part out of the mask if it is in, and else puts it in."""
     column, row = pixel.clip(0, np.subtract(mask.shape[::-1], 1)).astype(int)
-    return "pick" if tool == PICK else "remove" if mask[row, column] else "add"
+    if tool in (PICK, FIGURE):
+        return "pick" if tool == PICK else "figure"
+    return "remove" if mask[row, column] else "add"
