@@ -108,20 +108,22 @@ def replication(run: Json) -> str:
 
 
 def robustness(run: Json) -> str:
-    def test(f: float, p: float) -> str:
-        return f"{f:.2f}, {'p < .001' if p < 0.001 else f'p = {p:.3f}'}"
+    def test(p: float, paper_f: float | None = None, paper_p: float = 0) -> str:
+        ours, theirs = ("< .001" if each < 0.001 else f"{each:.3f}" for each in (p, paper_p))
+        return ours if paper_f is None else f"{ours} (F = {paper_f:.2f}, {theirs})"
 
     tests: dict[str, dict[str, str]] = {
         f"excluding: {row['exclusions'].partition(' (')[0]} ({row['participants']} left)": {
-            name: test(row[f"F {name}"], row[f"p {name}"]) for name in ("consistency", "interaction")
+            name: test(*(row[f"{each} {name}"] for each in ("p", "F", "p_paper")))
+            for name in ("consistency", "interaction")
         }
         for row in run["by_exclusions"]
     }
     for row in [*run["random_effects"], *run["mixed_model"]]:
         if row.get("random") != "participants" and row["effect"] != "target_category":
             name = f"random {row['random']}" if "random" in row else "mixed model"
-            tests.setdefault(name, {})["interaction" if "×" in row["effect"] else row["effect"]] = test(
-                row["F"], row["p"]
+            tests.setdefault(name, {})["interaction" if "×" in row["effect"] else row["effect"]] = (
+                test(row["p"], row["F"], row["p_paper"]) if "p_paper" in row else test(row["p"])
             )
     power = ", ".join(
         f"{row['power']:.0%} with {row['participants']} and {2 * row['source objects']}"
@@ -131,7 +133,7 @@ def robustness(run: Json) -> str:
         and (row["participants"], row["source objects"]) in ((41, 8), (164, 8), (41, 32))
     )
     kinds = run["people_apa"].partition(" Turned is")[0]
-    found = table({"F": name} | own for name, own in tests.items())
+    found = table({"p (the paper's F and p)": name} | own for name, own in tests.items())
     return f"{found}\n\nPower for the interaction, by participants and objects: {power}.\n\n{kinds}"
 
 
