@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from visipam import cache
+from visipam import cache, paths
 from visipam.cache import code
 
 
@@ -58,14 +58,14 @@ def test_the_least_recently_used_entries_go_past_the_limit(folder, monkeypatch):
     monkeypatch.setenv("VISIPAM_CACHE_MB", "1")
     for index in range(8):
         cache.store("kind", str(index), {"x": np.zeros(300_000, np.uint8)})
-        os.utime(folder / "kind" / f"{index}.npz", (index + 1, index + 1))
+        os.utime(next(folder.glob(f"kind/{index}.*")), (index + 1, index + 1))
         assert cache.load("kind", "0") is not None
-    assert sorted(file.stem for file in folder.glob("kind/*")) == ["0", "6", "7"]
+    assert sorted(file.name[0] for file in folder.glob("kind/*")) == ["0", "6", "7"]
 
 
 def test_any_flipped_bit_is_a_miss(folder):
     cache.store("kind", "key", {"x": np.arange(6).reshape(2, 3)})
-    file = folder / "kind" / "key.npz"
+    (file,) = folder.glob("kind/key.*")
     whole = file.read_bytes()
     for place in range(len(whole)):
         file.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :])
@@ -79,28 +79,21 @@ def test_a_cache_that_cannot_be_written_only_costs_time(folder, cli):
 
 
 @pytest.mark.parametrize(
-    ("module", "needs", "not_needed"),
+    ("changed", "reused"),
     [
-        ("stimuli.render", {"stimuli.camera", "stimuli.render.gl_child", "stimuli.shape"}, "models.registry"),
-        ("models.clouds.parts", {"vision.dgcnn", "stimuli.sampling"}, "vision.pictures"),
+        ("visipam/stimuli/sampling.py", False),
+        ("visipam/vision/weights/dgcnn.safetensors", False),
+        ("libraries/torch-9.0.dist-info", False),
+        ("visipam/__pycache__/errors.cpython-311.pyc", True),
     ],
 )
-def test_a_keys_code_is_all_that_its_module_can_import(module, needs, not_needed):
-    reached = code.reached(f"visipam.{module}")
-    assert {"numpy", *(f"visipam.{name}" for name in needs)} <= reached
-    assert f"visipam.{not_needed}" not in reached
-
-
-@pytest.mark.parametrize("changed", ["stimuli/sampling.py", "vision/weights/dgcnn.safetensors"])
-def test_new_code_or_weights_make_a_new_key(tmp_path, changed):
-    shutil.copytree(code.paths.PACKAGE, tmp_path / "visipam", ignore=shutil.ignore_patterns("__pycache__"))
-    script = "from visipam import cache; print(*map(cache.code_digest, ['visipam.models.clouds', 'visipam.smerf.hcf']))"
-
-    def digests():
-        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
-
-    before = digests()
-    with (tmp_path / "visipam" / changed).open("ab") as file:
+def test_new_code_weights_or_libraries_reuse_no_result(folder, tmp_path, monkeypatch, changed, reused):
+    shutil.copytree(paths.PACKAGE, tmp_path / "visipam", ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.setattr(paths, "PACKAGE", tmp_path / "visipam")
+    monkeypatch.setattr("site.getsitepackages", lambda: [tmp_path / "libraries"])
+    monkeypatch.setattr(cache, "code_digest", code.code_digest.__wrapped__)
+    cache.store("kind", "key", {"x": np.arange(3)})
+    (tmp_path / changed).parent.mkdir(exist_ok=True)
+    with (tmp_path / changed).open("ab") as file:
         file.write(b"\n")
-    after = digests()
-    assert (after[0] == before[0], after[1] == before[1]) == (False, True)
+    assert (cache.load("kind", "key") is not None) == reused

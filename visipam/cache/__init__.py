@@ -57,8 +57,8 @@ def _feed(hasher: Any, part: object) -> None:
 
 
 def load(kind: str, key: str) -> Arrays | None:
-    """What `store` put under this key, or None if it is absent or any bit of it has changed."""
-    path = _entries() / kind / f"{key}.npz"
+    """What this same code stored under the key, or None if it is absent or any bit of it has changed."""
+    path = _file(kind, key)
     try:
         stored = path.read_bytes()
     except OSError:
@@ -76,7 +76,7 @@ def store(kind: str, key: str, arrays: Mapping[str, np.ndarray]) -> None:
     limit, packed = limit_in_bytes("VISIPAM_CACHE_MB", DEFAULT_LIMIT_MB), io.BytesIO()
     np.savez(packed, allow_pickle=False, **arrays)
     packed.write(_check(packed.getbuffer()))
-    with contextlib.suppress(OSError), replacing(_entries() / kind / f"{key}.npz", durable=False) as scratch:
+    with contextlib.suppress(OSError), replacing(_file(kind, key), durable=False) as scratch:
         scratch.write_bytes(packed.getbuffer())
     _written_since_trim += packed.tell()
     if _written_since_trim > limit / 20:
@@ -86,13 +86,9 @@ def store(kind: str, key: str, arrays: Mapping[str, np.ndarray]) -> None:
 
 
 def cached(kind: str, key: object, compute: Callable[[], Arrays]) -> Arrays:
-    """`compute()`, or its stored result.
-
-    `key` holds the content, settings and weights that the result depends on. The code's part is added here, from the
-    module that defines `compute`.
-    """
+    """`compute()`, or its stored result. `key` holds the content, settings and weights that the result depends on."""
     function = compute.func if isinstance(compute, functools.partial) else compute
-    name = digest(key, code_digest(function.__module__))
+    name = digest(key, function.__module__)
     arrays = load(kind, name)
     if arrays is None:
         arrays = compute()
@@ -103,6 +99,10 @@ def cached(kind: str, key: object, compute: Callable[[], Arrays]) -> Arrays:
 def _check(content: memoryview) -> bytes:
     """The archive's own sums leave out its headers."""
     return b"crc" + zlib.crc32(content).to_bytes(4)
+
+
+def _file(kind: str, key: str) -> Path:
+    return _entries() / kind / f"{key}.{code_digest()}.npz"
 
 
 def _entries() -> Path:

@@ -149,8 +149,7 @@ def predict_with(study: Study, choice: Choice, progress: Progress = silent) -> S
 def _cached(study: Study, choice: Choice, progress: Progress) -> cache.Arrays:
     from visipam.stimuli import render
 
-    code = [cache.code_digest(module) for module in (__name__, "visipam.study.sources")]
-    parts = study.digest, choice.digest(progress), code, os.environ.get(device.VARIABLE)
+    parts = study.digest, choice.digest(progress), os.environ.get(device.VARIABLE)
     key = cache.digest(parts)
     arrays = cache.load("predictions", key)
     if arrays is None and any(view.given is None for view in study.views(study.items.index[0])) and not render.has_gl():

@@ -127,11 +127,9 @@ class Choice:
         return bool(made_by(self.card.factories[self.task]).__module__.startswith("visipam."))
 
     def digest(self, progress: Progress = silent) -> str:
-        """A hash of the settings, the weights and the code. It fetches an encoder that is not yet on disk.
+        """A hash of the settings and the weights. It fetches an encoder that is not yet on disk.
 
         A user's model may import or read anything, so its hash is never the same twice, and no cache holds for it.
         """
         content = {name: setting.content(value, progress) for name, setting, value in self._in_force}
-        module = made_by(self.card.factories[self.task]).__module__
-        code = cache.code_digest(module) if self.built_in else uuid.uuid4().hex
-        return cache.digest(self.card.name, self.task, content, code)
+        return cache.digest(self.card.name, self.task, content, None if self.built_in else uuid.uuid4().hex)

@@ -111,7 +111,7 @@ class CloudModel:
 
     def _key(self, problem: Problem) -> str:
         shapes = [self._divider.key(shape) for shape in _shapes(problem)]
-        return cache.digest(shapes, self.recipe, cache.code_digest(__name__))
+        return cache.digest(shapes, self.recipe)
 
     def _pairs(self, problems: dict[str, Problem], progress: Progress) -> dict[str, _Matched]:
         """Each problem's pair: from memory, else from the disk, else solved along with the other new ones."""

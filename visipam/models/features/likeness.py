@@ -100,7 +100,7 @@ def compare_stored(
 
     def key(problem: Problem, layer: tuple[str, int]) -> str:
         shown = problem.source.digest, problem.target.digest, problem.markers.pixels
-        return cache.digest(shown, layer, cache.code_digest(__name__))
+        return cache.digest(shown, layer)
 
     def stored(problem: Problem, layer: tuple[str, int]) -> bool:
         own = _likenesses.setdefault(problem, {})

@@ -31,7 +31,7 @@ def depth(shape: Shape, camera: Camera) -> np.ndarray:
 
 def picture(shape: Shape, camera: Camera, renderer: RendererName | None = None) -> Picture:
     """The shape in its own colours on a grey ground, under lights that are fixed to the camera."""
-    key = (shape.digest, camera, cache.code_digest(__name__))
+    key = (shape.digest, camera)
     if renderer != "plain" and (stored := cache.load("picture", cache.digest(key))):
         return Picture(stored["pixels"])
     surface = _surface(shape, camera)

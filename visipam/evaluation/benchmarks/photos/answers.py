@@ -78,7 +78,7 @@ def _cells(columns: Columns, encoder: EncoderWeights) -> Iterator[tuple[str, str
     ssmn = ssmn_weights.path(encoder)
     seen, trained = (ssmn_weights.trained_on(encoder), ssmn.read_bytes()) if ssmn.is_file() else ([], None)
     for column, pairs in columns.items():
-        common = (pairs_digest(pairs), encoder.with_training, cache.code_digest(__name__))
+        common = (pairs_digest(pairs), encoder.with_training)
         fair = trained and not any(pair.source.category in seen or pair.target.category in seen for pair in pairs)
         for model in ROWS:
             if model != "ssmn" or fair:
