@@ -67,7 +67,8 @@ def test_a_page_with_no_model_to_run_does_not_import_torch(name, cli):
     script = f"""
 import sys
 from streamlit.testing.v1 import AppTest
-app = AppTest.from_file({str(paths.bundled("pages") / f"{name}.py")!r}, default_timeout=120).run()
+page = {str(paths.bundled("pages") / f"{name}.py")!r}
+app = AppTest.from_string(f"import runpy; runpy.run_path({{page!r}})", default_timeout=120).run()
 assert not app.exception, app.exception
 assert {name!r} in app.header[0].value.lower()
 assert "torch" not in sys.modules
