@@ -70,14 +70,17 @@ def test_a_markers_answer_does_not_depend_on_the_other_markers():
     assert_allclose(together.densities[1].mass, alone.densities[0].mass, atol=1e-5)
 
 
-@pytest.mark.parametrize("setting", [{"alpha": 0}, {"alpha": 1}, {"parts": 6}, {"leaning": 6}], ids=str)
+@pytest.mark.parametrize(
+    ("name", "values"), [("alpha", (0, 0.5)), ("alpha", (0.5, 1)), ("parts", (6, 200)), ("leaning", (-6, 6))], ids=str
+)
 @pytest.mark.parametrize("pictures", [False, True], ids=["shapes", "pictures"])
-def test_each_setting_changes_the_answers(setting, pictures):
-    views = [View(built_in(name).shape, SIDE) for name in ("Horse", "Chair")]
-    markers = views[0].at_places(np.array([built_in("Horse").keypoints[name] for name in PARTS]))
-    given = (*(view.picture for view in views), markers.pixels) if pictures else (*views, views[0].places(markers))
-    usual, other = (map_markers(*given, "visipam-dense", **each) for each in ({}, setting))
-    assert np.linalg.norm(other.pixels - usual.pixels, axis=1).max() > 10
+def test_each_setting_changes_the_answers(name, values, pictures):
+    views = [View(built_in(each).shape, SIDE) for each in ("Horse", "Chair")]
+    pixels = np.random.default_rng(0).choice(np.argwhere(np.isfinite(views[0].depth))[:, ::-1], 40) + 0.5
+    places = views[0].places(views[0].at_pixels(pixels))
+    given = (*(view.picture for view in views), pixels) if pictures else (*views, places)
+    one, other = (map_markers(*given, "visipam-dense", **{name: value}) for value in values)
+    assert (np.linalg.norm(other.pixels - one.pixels, axis=1) > 20).sum() >= 2
 
 
 def test_the_terms_of_an_explanation_are_those_that_made_the_density():
@@ -122,7 +125,7 @@ def test_a_declared_front_counts_for_nothing():
     assert_allclose(*([each.mean for each in result.densities] for result in (usual, other)), atol=8)
 
 
-@pytest.mark.parametrize("change", [{"azimuth": 60}, {"roll": 180}])
+@pytest.mark.parametrize("change", [{"azimuth": 60}, {"roll": 180}, {"roll": 90}])
 def test_parts_go_to_their_like_on_a_target_seen_another_way(change):
     names = ["head", "spine", "tail", "left_front_knee", "right_front_knee", "left_rear_knee", "right_rear_knee"]
     cow, horse = View(built_in("Cow").shape, SIDE), View(built_in("Horse").shape, replace(SIDE, **change))

@@ -95,7 +95,7 @@ class Shown:
 
         def make() -> Pair:
             progress(0, "Looking at the objects")
-            angle = 0.0
+            angle = 0.0 if self.masks else self.views[1].geometry[1].roll - self.views[0].geometry[1].roll
             if self.masks and not self.upright:
                 angle = angle_between(self.cutout(0), self.cutout(1), self.medium, setup.encoder)
             source, target = self.figure(0, setup.encoder), self.figure(1, setup.encoder, angle)
