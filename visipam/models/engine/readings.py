@@ -209,10 +209,7 @@ def align_all(pairs: Sequence[Asked], alpha: float = ALPHA, nodes: int = NODES) 
     Pairs whose source has no `digest` are not cached.
     """
     pairs = [each._replace(ups=_ups(each)) for each in pairs]
-    code = cache.code_digest(__name__)
-    keys = [
-        a.digest and cache.digest(a.digest, b.digest, np.round(ups, 6) + 0, alpha, nodes, code) for a, b, ups in pairs
-    ]
+    keys = [a.digest and cache.digest(a.digest, b.digest, np.round(ups, 6) + 0, alpha, nodes) for a, b, ups in pairs]
     found = [cache.load("readings", key) if key else None for key in keys]
     if missing := [number for number, arrays in enumerate(found) if arrays is None]:
         for number, arrays in zip(missing, _searched([pairs[each] for each in missing], alpha, nodes), strict=True):
