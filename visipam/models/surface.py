@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from visipam.models.card import Card
@@ -37,18 +38,21 @@ class SurfaceModel:
         return scenes.answerer(shown, setup, lambda pair: ByReadings(pair, pair.line_up(setup, progress)))
 
     def predict(self, problems: Sequence[Problem], progress: Progress = silent) -> list[Prediction]:
+        from visipam.models.engine import comparing
         from visipam.models.engine.pairs import Shown, answered
 
         def answer(problem: Problem, progress: Progress) -> Prediction:
             shown = Shown.of(problem, progress)
-            return self._answerer(shown, progress).answer(problem.markers).prediction(shown, False)
+            found = comparing.answerer(problem, shown, partial(self._answerer, progress=progress))
+            return found.answer(problem.markers).prediction(shown, False)
 
         return answered(answer, problems, progress)
 
     def explain(self, problem: Problem) -> Explanation:
+        from visipam.models.engine import comparing
         from visipam.models.engine.pairs import Shown
 
-        return self._answerer(Shown.of(problem)).explain(problem.markers)
+        return comparing.answerer(problem, Shown.of(problem), self._answerer).explain(problem.markers)
 
 
 CARDS = [

@@ -103,6 +103,7 @@ class DenseModel:
     def predict_each(
         self, fits: Sequence[DenseModel], problems: Sequence[Problem], progress: Progress
     ) -> list[Prediction]:
+        from visipam.models.engine import comparing
         from visipam.models.engine.pairs import Shown, answered
 
         fit_of = dict(zip(problems, fits, strict=True))
@@ -110,7 +111,8 @@ class DenseModel:
         def answer(problem: Problem, progress: Progress) -> Prediction:
             shown = Shown.of(problem, progress)
             fitted = self.fits.calibration(shown.medium).of_people
-            found = fit_of[problem]._answerer(shown, progress).answer(problem.markers).prediction(shown, fitted)
+            answerer = comparing.answerer(problem, shown, partial(fit_of[problem]._answerer, progress=progress))
+            found = answerer.answer(problem.markers).prediction(shown, fitted)
             return replace(found, note=found.note or REFIT) if self.fits.migrated else found
 
         picture_weights.fetch(self.encoder, progress)
@@ -120,9 +122,10 @@ class DenseModel:
         return answers
 
     def explain(self, problem: Problem) -> Explanation:
+        from visipam.models.engine import comparing
         from visipam.models.engine.pairs import Shown
 
-        return self._answerer(Shown.of(problem)).explain(problem.markers)
+        return comparing.answerer(problem, Shown.of(problem), self._answerer).explain(problem.markers)
 
 
 @dataclass(frozen=True)

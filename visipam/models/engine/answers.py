@@ -74,7 +74,7 @@ class ByReadings:
         confidence = readout.confidence(target.own_points, target.size, self.lineup.density(asked), answers)
         places = self.lineup.carry(points)
         return Answers(
-            _on_mask(self.shown.masks[1].mask, places) if target.flat else places,
+            onto_mask(self.shown.masks[1].mask, places) if target.flat else places,
             [partial(self._weighted, point) for point in points],
             np.full(len(points), np.nan) if target.flat else self.lineup.no_analogy(points),
             confidence if few else confidence[rows],
@@ -164,7 +164,7 @@ class ByWeights:
             places = places.clip(0, self.shown.views[1].size)
         elif pair.views is None:
             places[on_contour] = self._nearest_edge(places[on_contour])
-            places = _on_mask(self.shown.masks[1].mask, places)
+            places = onto_mask(self.shown.masks[1].mask, places)
         else:
             places = reading.carry(points) if copies else _in_sight(pair.views[1], places, pair.places)
         confidence = readout.confidence(pair.own_places, target.size, chances, target.to_own(places))
@@ -227,7 +227,7 @@ def _at(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return np.asarray(mask[rows, columns])
 
 
-def _on_mask(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+def onto_mask(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """The pixels, with those off the mask moved to the centre of the nearest one on it."""
     pixels = pixels.clip(0, np.subtract(mask.shape[::-1], 0.01))
     for index in np.flatnonzero(~mask[pixels[:, 1].astype(int), pixels[:, 0].astype(int)]):

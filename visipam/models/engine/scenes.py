@@ -28,6 +28,10 @@ AS_SHOWN = 0.25
 """How much left and right on screen count beside ahead and behind. They decide among figures that have no front."""
 FRONT = 0.03
 """A figure has a front if its look changes from left to right by more than about this."""
+MARKED = 25.0
+"""The log-odds that two sources' figures gain by carrying the same marker."""
+_Fits = tuple[np.ndarray, np.ndarray]
+"""How alike N figures are to K others: in look (N, K), and in their relations (N, K, N, K)."""
 
 
 def answerer(shown: Shown, setup: Setup, of_pair: Callable[[Shown], Answerer]) -> Answerer:
@@ -43,6 +47,8 @@ class Scene:
     targets: Sequence[ObjectMask]
     setup: Setup
     of_pair: Callable[[Shown], Answerer]
+    schema: _Fits | None = None
+    """With several sources: how the average of them all fits the target, in place of how this one does."""
 
     def answer(self, markers: Markers) -> Answers:
         """A marker goes to its figure's likeliest counterpart, and its density mixes all the likely ones."""
@@ -102,27 +108,54 @@ class Scene:
 
     @cached_property
     def _mapped(self) -> cache.Arrays:
-        key = [[each.sites.digest for each in side] for side in self._figures], self.setup.alpha
-        return cache.cached("scene", key, lambda: _pam(*self._figures, self.setup.alpha))
+        key = [[each.sites.digest for each in side] for side in self._figures], self.setup.alpha, self.schema
+        return cache.cached("scene", key, lambda: _pam(self.schema or _fits(*self._figures), self.setup.alpha))
+
+    def _seen_as(self, markers: Markers, other: Scene, theirs: Markers) -> _Fits:
+        """How another source fits the target, with its figures in this one's order. Marked figures correspond."""
+        between, (similarity, agreement) = _fits(self._figures[0], other._figures[0]), _fits(*other._figures)
+        given = np.zeros(between[0].shape)
+        given[self._owners(markers), other._owners(theirs)] = MARKED
+        to = _pam(between, self.setup.alpha, given)["history"][-1]
+        return to @ similarity, np.einsum("ia,jb,akbl->ikjl", to, to, agreement)
 
 
-def _pam(sources: list[Figure], targets: list[Figure], alpha: float) -> cache.Arrays:
-    """The (N, K) `similarity`, the log-odds of `look` and of `relations`, and the mapping's `history`."""
-    from visipam.device import on_device
-    from visipam.mapping import fast
+def compared(alone: Sequence[Answerer], marked: Sequence[Markers]) -> Sequence[Answerer]:
+    """Scenes that share a target pair their figures with its figures by their schema. Others are left as they are."""
+    every = [each for each in alone if isinstance(each, Scene)]
+    if len(every) < len(alone) or len({tuple(mask.digest for mask in each.targets) for each in every}) > 1:
+        return alone
 
+    def with_schema(own: Scene, markers: Markers) -> Scene:
+        others = (pair for pair in zip(every, marked, strict=True) if pair[0] is not own)
+        looks, relations = zip(_fits(*own._figures), *(own._seen_as(markers, *pair) for pair in others), strict=True)
+        return replace(own, schema=(np.mean(looks, 0), np.mean(relations, 0)))
+
+    return list(map(with_schema, every, marked))
+
+
+def _fits(sources: list[Figure], targets: list[Figure]) -> _Fits:
     looks = np.array([each.look.mean(0) for each in (*sources, *targets)])
     looks, facing = unit(looks - looks.mean(0) / 2), _facing([*sources, *targets])
     similarity = looks[: len(sources)] @ looks[len(sources) :].T
     edges = _relations(sources, facing[: len(sources)]), _relations(targets, facing[len(sources) :])
     agreement = np.exp(-((edges[0][:, None, :, None] - edges[1][None, :, None]) ** 2).sum(-1) / 2)
     agreement *= (1 - np.eye(len(sources)))[:, None, :, None] * (1 - np.eye(len(targets)))[:, None]
-    look, agreement = 2 * alpha * LOOK * similarity, on_device(agreement / max(len(sources) - 1, 1))
-    frames = [on_device(np.full(similarity.shape, 1 / len(targets)))]
+    return similarity, agreement / max(len(sources) - 1, 1)
+
+
+def _pam(fits: _Fits, alpha: float, given: np.ndarray | float = 0) -> cache.Arrays:
+    """The (N, K) `similarity`, the log-odds of `look` and of `relations`, and the mapping's `history`."""
+    from visipam.device import on_device
+    from visipam.mapping import fast
+
+    similarity, agreement = fits[0], on_device(fits[1])
+    look = 2 * alpha * LOOK * similarity + given
+    frames = [on_device(np.full(similarity.shape, 1 / similarity.shape[1]))]
     for step in range(1, STEPS + 1):
         support = (2 - 2 * alpha) * RELATIONS * (agreement * frames[-1]).sum((2, 3))
         logits = min(2 * step / STEPS, 1) * (on_device(look) + support)
-        mapping = fast.balanced(logits) if len(sources) > 1 else logits.softmax(1)
+        mapping = fast.balanced(logits) if len(look) > 1 else logits.softmax(1)
         frames.append((frames[-1] + mapping / mapping.sum(1, keepdim=True)) / 2)
     history = np.stack([each.cpu().numpy() for each in frames[1:]])
     return {"similarity": similarity, "look": look, "relations": support.cpu().numpy(), "history": history}
