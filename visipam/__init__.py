@@ -12,9 +12,11 @@ _HOMES = {
     "Shape": "visipam.stimuli.shape",
     "UserError": "visipam.errors",
     "View": "visipam.stimuli.view",
+    "induce_schema": "visipam.models.schema.induction",
     "load": "visipam.stimuli.files",
     "map_markers": "visipam.models.map_markers",
     "match_parts": "visipam.models.match_parts",
+    "open_schema": "visipam.models.schema.stored",
     "open_study": "visipam.study.sources",
     "pam": "visipam.mapping.pam",
 }

@@ -19,7 +19,7 @@ _QUIET = """since => {
   const quiet = Date.now() - Math.max(since, window.traffic?.last ?? 0);
   const busy = "[data-testid=stProgress], [data-testid=stSpinner], [data-testid=stSkeleton], [data-stale=true]";
   const drawing = ({ shadowRoot: root }) =>
-    root?.querySelector(".sheet:empty, .sheet.stale, .board[data-busy]");
+    root?.querySelector(".sheet:empty, .sheet.stale, .board[data-busy], .gallery:not([data-scene])");
   return quiet > (window.traffic?.unanswered ? 15000 : 450) && !document.querySelector(busy)
     && document.querySelector("[data-test-script-state=notRunning] [data-testid=stMain] .stElementContainer")
     && ![...document.querySelectorAll("[data-testid=stBidiComponentIsolated]")].some(drawing);

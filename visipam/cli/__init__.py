@@ -21,13 +21,17 @@ COMMANDS = (
     "questions",
     "map",
     "match",
+    "landmark",
     "render",
     "smerf",
     "study",
     "collect",
 )
 GROUPS = {
-    "benchmark": ("Score the models on labelled shapes, photos or tangrams.", ("shapes", "photos", "tangrams")),
+    "benchmark": (
+        "Score the models on labelled shapes, photos or tangrams.",
+        ("shapes", "photos", "tangrams", "schemas"),
+    ),
     "train": ("Train an encoder or a rival, or fit a model.", ("dgcnn", "ssmn", "body-map", "dense")),
 }
 

@@ -1,7 +1,7 @@
 """Which way up a shape of unknown pose stands, judged by lining it up with built-in objects."""
 
 from visipam.models.engine.readings import line_up
-from visipam.planning.proposals import axes_like
+from visipam.planning.proposals import turned_axes
 from visipam.progress import Progress, silent
 from visipam.stimuli.objects import built_in
 from visipam.stimuli.orientation import suggest
@@ -22,5 +22,5 @@ def standing_axes(shape: Shape, progress: Progress = silent) -> tuple[Axis, Axis
         progress(done / len(REFERENCES), "comparing it with familiar objects")
         misfits[name] = line_up(built_in(name).shape, shape, up=False).readings[0].misfit
     likest, own = min(misfits, key=misfits.__getitem__), (shape.up, shape.front)
-    axes = axes_like(built_in(likest).shape, shape)
+    axes = turned_axes(built_in(likest).shape, line_up(built_in(likest).shape, shape, up=False).readings[0].rotation)
     return axes if misfits[likest] < CLEARLY_ALIKE or axes[0] == (suggest(shape) or own)[0] != shape.up else own

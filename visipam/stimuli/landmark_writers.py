@@ -57,8 +57,12 @@ def check(path: Path, *, pictures: bool) -> None:
 
 def write(path: Path, specimens: Sequence[Specimen]) -> None:
     """Whole or not at all."""
-    writer = {".tps": _tps, ".json": _markups}.get(path.suffix.lower())
-    files.write(path, writer(specimens) if writer else tables.to_csv(table(specimens)))
+    files.write(path, content(path.name, specimens))
+
+
+def content(name: str, specimens: Sequence[Specimen]) -> str | bytes:
+    writer = {".tps": _tps, ".json": _markups}.get(Path(name).suffix.lower())
+    return writer(specimens) if writer else tables.to_csv(table(specimens))
 
 
 def table(specimens: Sequence[Specimen]) -> pd.DataFrame:

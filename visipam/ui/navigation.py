@@ -11,6 +11,7 @@ from visipam.ui.widgets.feedback import plain, show_error
 PAGES = {
     "home": ":material/home:",
     "map": ":material/compare_arrows:",
+    "schemas": ":material/hub:",
     "items": ":material/grid_view:",
     "statistics": ":material/functions:",
     "models": ":material/leaderboard:",

@@ -20,13 +20,13 @@
     number: [id("stNumberInput"), typed],
     text: [`${id("stTextInput")}, ${id("stTextArea")}`, typed],
     list: ["nav select", (e) => e.value],
-    button: [`${id("stButton")}:not(${DOWNLOAD} *), ${id("stPageLink")}, nav > button.previous, nav > button.next, .readings button`],
+    button: [`${id("stButton")}:not(${DOWNLOAD} *), ${id("stPageLink")}, nav > button.previous, nav > button.next, .readings button, .gallery .names button`],
     download: [`${DOWNLOAD} ${id("stButton")}`],
     opener: [`summary, ${id("stPopoverButton")}`],
     upload: [id("stFileUploader")],
     table: [id("stDataFrame")],
     chart: [".js-plotly-plot"],
-    picture: [".board .stage"],
+    picture: [".board .stage, .gallery .marks"],
     marker: [".board .marker, .scene .figure"],
   };
 

@@ -36,6 +36,7 @@ _EXAMPLES = {
 """Each with the azimuth and elevation that it opens from."""
 _QUESTIONS = {
     "map": "Where does this point go on that object or photo, and why?",
+    "schemas": "What do these objects have in common, and where is this landmark on all of them?",
     "items": "What did people do on this item, and what did the model do?",
     "statistics": "Do the paper's effects hold, under my exclusions, in my data?",
     "models": "Which model is closest to people, and is the difference real?",
@@ -99,7 +100,7 @@ def _show_markers() -> None:
 
 
 def show_directory() -> None:
-    columns = [*st.columns(3), *st.columns(3)]
+    columns = [*st.columns(4), *st.columns(3)]
     for column, (name, question) in zip(columns, _QUESTIONS.items(), strict=True):
         with column.container(border=True, height="stretch", gap=None):
             st.page_link(paths.bundled("pages") / f"{name}.py", label=f"**{name.title()}**", icon=PAGES[name])

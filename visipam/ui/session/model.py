@@ -9,6 +9,7 @@ from visipam.ui.session.items import ItemsPage
 from visipam.ui.session.map import HomePage, MapPage
 from visipam.ui.session.models import ModelsPage
 from visipam.ui.session.part import Part, Query, Value
+from visipam.ui.session.schemas import SchemasPage
 from visipam.ui.session.statistics import StatisticsPage
 from visipam.ui.session.studio import StudioPage
 from visipam.ui.session.study import StudyChoices
@@ -34,6 +35,8 @@ class Session:
 
     home: HomePage = field(default_factory=HomePage)
     map: MapPage = field(default_factory=MapPage)
+
+    schemas: SchemasPage = field(default_factory=SchemasPage)
 
     items: ItemsPage = field(default_factory=ItemsPage)
 

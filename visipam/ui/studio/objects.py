@@ -42,8 +42,7 @@ def show(draft: Draft) -> None:
         _offer_next()
         with details:
             keypoints.show_list(draft, chosen, stimulus)
-            if isinstance(stimulus, Shape):
-                alike.show(draft, chosen, stimulus)
+            alike.show(draft, chosen, stimulus)
 
 
 def _add_objects(draft: Draft) -> None:

@@ -10,6 +10,34 @@ const apart = (a, b) => Math.hypot(...minus(a, b));
 const turned = (rotation, point) => rotation.map((axis) => dot(axis, point));
 const inverse = (rotation) => [0, 1, 2].map((column) => rotation.map((axis) => axis[column]));
 const product = (a, b) => a.map((axis) => turned(inverse(b), axis));
+const TYPES = { float32: Float32Array, uint32: Uint32Array, uint8: Uint8Array };
+const NUDGES = { ArrowLeft: [10, 0], ArrowRight: [-10, 0], ArrowUp: [0, -10], ArrowDown: [0, 10] };
+const CLICK_SLOP = 4; // screen pixels that a pointer may stray in a click
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+async function arraysOf({ url, layout }) {
+  const reply = await fetch(url);
+  if (!reply.ok) throw new Error("The objects could not be fetched. Reload the page.");
+  const bytes = await reply.arrayBuffer();
+  return Object.fromEntries(layout.map(([name, type, start, count]) => [name, new TYPES[type](bytes, start, count)]));
+}
+
+/** Gives the canvases the screen's pixels for a size, and returns how many those are. */
+function fitCanvases(canvases, size) {
+  const pixels = size.map((length) => Math.round(length * Math.min(devicePixelRatio, 2)));
+  for (const canvas of canvases) {
+    if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels;
+  }
+  return pixels;
+}
+
+function savePicture(root, layers, name) {
+  const sheet = Object.assign(document.createElement("canvas"), { width: layers[0].width, height: layers[0].height });
+  const pen = Object.assign(sheet.getContext("2d"), { fillStyle: getComputedStyle(root).backgroundColor });
+  pen.fillRect(0, 0, sheet.width, sheet.height);
+  for (const layer of layers) pen.drawImage(layer, 0, 0);
+  Object.assign(document.createElement("a"), { href: sheet.toDataURL(), download: name }).click();
+}
 
 function rotationOf(quaternion) {
   const [x, y, z, w] = quaternion.map((each) => each / Math.hypot(...quaternion));

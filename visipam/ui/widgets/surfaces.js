@@ -1,17 +1,6 @@
 // The browser's half of surfaces.py, after solids.js. Orbiting, pointing and changing the reading all happen here.
 
-const TYPES = { float32: Float32Array, uint32: Uint32Array, uint8: Uint8Array };
-const NUDGES = { ArrowLeft: [10, 0], ArrowRight: [-10, 0], ArrowUp: [0, -10], ArrowDown: [0, 10] };
-const CLICK_SLOP = 4; // screen pixels that a pointer may stray in a click
 const SWING = matchMedia("(prefers-reduced-motion)").matches ? 1 : 700; // milliseconds from one reading to the next
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-
-async function arraysOf({ url, layout }) {
-  const reply = await fetch(url);
-  if (!reply.ok) throw new Error("The objects could not be fetched. Reload the page.");
-  const bytes = await reply.arrayBuffer();
-  return Object.fromEntries(layout.map(([name, type, start, count]) => [name, new TYPES[type](bytes, start, count)]));
-}
 
 /** The shorter way from one quaternion to another. */
 function between(from, to, share) {
@@ -156,10 +145,7 @@ class Theatre {
     const [width, height, gl] = [this.stage.clientWidth, this.stage.clientHeight, this.painter?.gl];
     const size = [width, this.root.clientHeight]; // the canvas goes on under the buttons, where shadows may fall
     if (!this.solids.length || !width) return;
-    const pixels = size.map((length) => Math.round(length * Math.min(devicePixelRatio, 2)));
-    for (const canvas of [this.canvas, this.overlay]) {
-      if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels;
-    }
+    const pixels = fitCanvases([this.canvas, this.overlay], size);
     const [{ side, point }, progress, poses] = [this.pointing || this.held, this.progress, this.poses()];
     const spots = [point, point];
     spots[1 - side] = this.solids[side].counterpart(point, this.reading);
@@ -207,11 +193,7 @@ class Theatre {
 
   save() {
     this.draw(); // the canvas keeps its pixels only until the next frame
-    const sheet = Object.assign(document.createElement("canvas"), { width: this.canvas.width, height: this.canvas.height });
-    const pen = Object.assign(sheet.getContext("2d"), { fillStyle: getComputedStyle(this.root).backgroundColor });
-    pen.fillRect(0, 0, sheet.width, sheet.height);
-    for (const layer of [this.canvas, this.overlay]) pen.drawImage(layer, 0, 0);
-    Object.assign(document.createElement("a"), { href: sheet.toDataURL(), download: "surfaces.png" }).click();
+    savePicture(this.root, [this.canvas, this.overlay], "surfaces.png");
   }
 }
 

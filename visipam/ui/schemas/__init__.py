@@ -1,0 +1,1 @@
+"""The Schemas page: many objects mapped jointly, and one set of landmarks for them all."""
