@@ -8,6 +8,7 @@ these designs or seeds.
 
 import functools
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -184,7 +185,7 @@ def of_location(plan: Design, rows: Rows, places: np.ndarray) -> float:
     return found.p if found else np.nan
 
 
-def rate(test, plan: Design, studies: int, seed: int = 2027, **effect: float) -> float:
+def rate(test: Callable[..., float], plan: Design, studies: int, seed: int, **effect: float) -> float:
     """The share of studies in which the test is significant."""
     random = np.random.default_rng(seed)
     return float(np.mean([test(plan, *plan.answered(random, **effect)) < style.ALPHA for _ in range(studies)]))
@@ -200,7 +201,7 @@ def row(plan: Design, studies: int) -> dict[str, str]:
         "new objects": (of_objects, 1, by_object, {"wider": WIDER**2, **by_object}),
     }
     return {"design": plan.words} | {
-        name: f"{100 * rate(test, plan, times * studies, **null):.1f} / "
+        name: f"{100 * rate(test, plan, times * studies, 2027, **null):.1f} / "
         f"{100 * rate(test, plan, times * WITH_AN_EFFECT, 2028, **effect):.0f}"
         for name, (test, times, null, effect) in cases.items()
     }

@@ -7,8 +7,10 @@ import pytest
 from playwright.sync_api import expect
 from support.app import choose, downloaded, settled
 
+from visipam import open_study
 from visipam.analysis import saved
 from visipam.analysis.exclusions import Exclusions
+from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Settings
 from visipam.study import format
 
@@ -57,6 +59,21 @@ def test_a_saved_analysis_that_names_someone_unknown_says_so(arrive, apart, tmp_
     )
     expect(page.get_by_text("can't be reopened as it was saved. There is no participant 'p99'")).to_be_visible()
     expect(page.get_by_text("exclusions: share of “no analogy” responses")).to_be_visible()
+
+
+def test_a_saved_analysis_brings_its_uploaded_model_and_no_other_stands_in_for_one_that_is_gone(
+    arrive, lab, apart, tmp_path
+):
+    name = "mine.csv (uploaded)"
+    analysis = Analysis(open_study(apart), Settings(measure="model", model=name), lab.markers.assign(x=200.0))
+    record = saved.of(analysis, "mine", str(apart), ["same-pixel"], "", {name: analysis.answers})
+    for predictions, words in (({}, f"The answers of {name} are not here"), (record.predictions, analysis.sentence)):
+        (tmp_path / "mine.json").write_text(record.model_copy(update={"predictions": predictions}).text())
+        page = arrive("statistics", study=apart, models="same-pixel")
+        page.get_by_text("Saved analyses").click()
+        box = page.get_by_test_id("stExpander").filter(has_text="Saved analyses")
+        box.locator("input[type=file]").set_input_files(tmp_path / "mine.json")
+        expect(page.get_by_text(words)).to_be_visible()
 
 
 def test_the_p_that_exclusions_change_is_in_view_on_a_laptop(arrive, published):

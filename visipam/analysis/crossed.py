@@ -25,7 +25,7 @@ Term = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class Component:
     """What each of a term's levels adds to the error of θ, as (levels, contrasts), and the term's df a contrast."""
 
     shares: np.ndarray
@@ -40,7 +40,7 @@ class Spread:
 class Effect:
     name: str
     estimate: np.ndarray
-    terms: dict[Term, Spread]
+    terms: dict[Term, Component]
 
 
 def decompose(
@@ -61,7 +61,7 @@ def decompose(
     for effect in design.effects(factors):
         weights = (design.contrasts(factors, effect) / sizes[:, None])[cell]
         terms = {
-            term: Spread(np.column_stack([np.bincount(level, each * residual) for each in weights.T]), df)
+            term: Component(np.column_stack([np.bincount(level, each * residual) for each in weights.T]), df)
             for term, (level, residual, df) in residuals.items()
         }
         effects.append(Effect(design.label(effect), values @ weights, terms))

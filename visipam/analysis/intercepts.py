@@ -47,7 +47,7 @@ class Terms:
         self.sizes = np.array([each.max() + 1 for each in levels])
         within = np.array([[_nested(each, unit) for each in levels] for unit in levels])
         inside, left = within @ self.sizes.astype(float), ~within @ self.sizes.astype(float)
-        best = np.argmin(left**3 + inside * left**2 + inside**3 / self.sizes**2)  # the unit that leaves least work
+        best = int(np.argmin(left**3 + inside * left**2 + inside**3 / self.sizes**2))  # the unit with least work
         owners, self.unit = np.repeat(np.arange(len(levels)), self.sizes), levels[best]
         columns = np.transpose(levels) + np.cumsum(self.sizes) - self.sizes
         unit, inner = np.empty(len(owners), int), within[best, owners]

@@ -16,6 +16,7 @@ import pandas as pd
 from visipam.analysis import design, intercepts
 from visipam.analysis.measures import Measure
 from visipam.analysis.results import Analysis
+from visipam.cache.memory import memoized
 from visipam.errors import UserError
 from visipam.study.study import Factor
 
@@ -119,6 +120,7 @@ def _modelled(factors: Sequence[Factor]) -> list[tuple[str, ...]]:
     return [effect for effect in effects if len(effect) < max(too_high, 2)]
 
 
+@memoized
 def of(analysis: Analysis) -> Fit:
     return fit(specify(analysis.modelled, analysis.factors, analysis.measure))
 

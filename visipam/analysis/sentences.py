@@ -22,9 +22,10 @@ def of_effects(
     between = sum(factor.between for factor in factors)
     kind = "repeated-measures" if not between else "mixed" if between < len(factors) else "between-participants"
     if measure.spread:
+        pairs = "two participants' placements" + ("" if measure.name == "mean" else " in the same cluster")
         opening = (
-            f"For {measure.words}, a {sizes} {kind} design (N = {participants}) was tested on the log distances "
-            "between two participants' placements. Each M is the typical distance between two people."
+            f"We tested spread in a {sizes} {kind} design (N = {participants}), on the log distances between {pairs}. "
+            "Each M is the typical distance between two people."
         )
     else:
         opening = f"For {measure.words}, we ran a {sizes} {kind} ANOVA (N = {participants})."
@@ -88,7 +89,7 @@ def _of_objects(table: pd.DataFrame) -> str:
     said = ["These tests are of new participants and these objects. With the objects random too,"]
     for _, row in found.dropna(subset="p_objects").iterrows():
         verdict = "held for new objects" if row["p_objects"] < style.ALPHA else "was not shown to hold for new objects"
-        test = style.f(*row[["F_objects", "df1_objects", "df2_objects"]], name="quasi-F")
+        test = style.f(row["F_objects"], row["df1_objects"], row["df2_objects"], "quasi-F")
         said.append(f"the {_named(row['effect'])} {verdict}, {test}, {style.p(row['p_objects'])};")
     return " ".join(said)[:-1] + "."
 

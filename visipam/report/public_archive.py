@@ -64,9 +64,9 @@ def _without_withdrawn(analysis: Analysis) -> Analysis:
     """Whoever did not finish may have withdrawn, so their responses are published only if they are analysed."""
     study, choice = analysis.study, analysis.kept.choice
     gone = set(exclusions.unfinished(study)) & set(analysis.kept.dropped["participant"])
-    choice = replace(choice, **{key: tuple(sorted(set(getattr(choice, key)) - gone)) for key in ("drop", "keep")})
+    drop, keep = (tuple(name for name in own if name not in gone) for own in (choice.drop, choice.keep))
     study = replace(study, responses=study.responses[~study.responses["participant"].isin(gone)])
-    return replace(analysis, study=study).under(exclusions=choice)
+    return replace(analysis, study=study).under(exclusions=replace(choice, drop=drop, keep=keep))
 
 
 def _public_task(study: Study) -> task.Task | None:

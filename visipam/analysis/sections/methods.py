@@ -68,8 +68,10 @@ def _stimuli(study: Study) -> str:
     def objects(side: str) -> str:
         names = list(study.items[f"{side}_object"].unique())
         kinds = Counter(study.objects[name].category for name in names if name in study.objects)
-        told = [f"{kind}: {count}" for kind, count in kinds.items() if kind] or names[: _MOST_NAMED + 1]
-        return _counted(len(names), f"{side} object") + (f" ({', '.join(told)})" if len(told) <= _MOST_NAMED else "")
+        listed = [f"{kind}: {count}" for kind, count in kinds.items() if kind] or names[: _MOST_NAMED + 1]
+        return _counted(len(names), f"{side} object") + (
+            f" ({', '.join(listed)})" if len(listed) <= _MOST_NAMED else ""
+        )
 
     counts, target = study.markers.groupby("item").size(), study.views(study.items.index[0])[1]
     each = _counted(counts.max(), "marker") if counts.nunique() == 1 else f"{counts.min()} to {counts.max()} markers"
@@ -123,16 +125,17 @@ def _models(names: list[str]) -> str:
         return ""
     fitted = " A fitted model answered each item with that item's objects held out of its fit."
     return (
-        f"We compared people with {_listed(names)}. Over markers, we correlated each model's distance from the mean "
-        "placement with people's own, as Webb et al. (2023) did."
+        f"We compared people with the {'models' if len(names) > 1 else 'model'} {_listed(names)}. "
+        "Over markers, we correlated a model's distance from the mean placement with people's own, as Webb et al. "
+        "(2023) did."
     ) + fitted * any(name.endswith("(fitted)") for name in names)
 
 
 def _analysis(analysis: Analysis) -> str:
     study, settings, measure = analysis.study, analysis.settings, analysis.measure
-    said = [f"The measure was {measure.words}."]
+    said = [f"The measure is {measure.words}."]
     if filters := [f"{style.words(name)} {_listed(values)}" for name, values in settings.filters.items() if values]:
-        said.append(f"The analysis was restricted to {'; '.join(filters)}.")
+        said.append(f"The analysis is restricted to {'; '.join(filters)}.")
     if settings.measure in TO_CLUSTERS:
         said.append(methods.CLUSTERS)
     said.append(methods.test_of(measure))
@@ -140,7 +143,7 @@ def _analysis(analysis: Analysis) -> str:
         said.append("For comparison, we also give the ANOVA of mean distances that Webb et al. (2023) reported.")
     if settings.contrasts:
         corrected = ", with the correction of Holm (1979)" * (len(settings.contrasts) > 1)
-        said.append(f"The planned contrasts were {_listed([f'“{each}”' for each in settings.contrasts])}{corrected}.")
+        said.append(f"The planned contrasts are {_listed([f'“{each}”' for each in settings.contrasts])}{corrected}.")
     factors = design.varying(study.factors, analysis.responses)
     if located := [style.words(each.name) for each in factors if not location.same_markers(study, each).empty]:
         said.append(methods.LOCATION.format(_listed(located)))
@@ -148,7 +151,7 @@ def _analysis(analysis: Analysis) -> str:
     return " ".join(
         [
             *said,
-            f"We used α = .05, and visiPAM {visipam.__version__} with Python {platform.python_version()}, {libraries}.",
+            f"We use α = .05, and visiPAM {visipam.__version__} with Python {platform.python_version()}, {libraries}.",
         ]
     )
 

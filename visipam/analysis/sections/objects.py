@@ -33,7 +33,7 @@ def blocks(analysis: Analysis, _: Models) -> Iterator[Block]:
         caption = f"Power for {name}, if the true effect is {percent}% of the observed one. {_POWER}"
         return [Figure(f"power {name}", "power", (curves,), caption)]
 
-    yield Choice("effect", "Power of a new study for", list(effects), sized, every=True)
+    yield Choice("effect", "Power of a new study for", list(effects)[::-1], sized, every=True)
     yield Table("power", power.curves(analysis.random_effects), "Power, taking each observed effect as true")
 
 
