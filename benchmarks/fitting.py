@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from markdown_tables import table
 
 from visipam import open_study
 from visipam.evaluation.fitting import fit_settings
@@ -20,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import planted
 
 STUDY = planted.design()
+FORMS = {"error": ".2f", "coverage": ".0%", "runs": ".0f", "p < .05": ".0%", "unshrunk error": ".2f"}
 RANGES = {"right": (5, 45), "down": (5, 45), "stairs": (0.05, 0.95), "sd": (5, 20)}
 
 
@@ -86,11 +88,11 @@ def individuals(sd: float, people: int, seed: int) -> dict[str, float]:
     }
 
 
-def _against(table: pd.DataFrame, truth: object) -> dict[str, float]:
+def _against(found: pd.DataFrame, truth: object) -> dict[str, float]:
     truth = np.asarray(truth)
-    errors = table["estimate"] - truth
-    covered = (table["low"] <= truth) & (table["high"] >= truth)
-    return {"bias": errors.mean(), "error": errors.abs().mean(), "coverage": covered.mean()}
+    errors = found["estimate"] - truth
+    covered = (found["low"] <= truth) & (found["high"] >= truth)
+    return {"error": errors.abs().mean(), "coverage": covered.mean()}
 
 
 DESIGNS = {
@@ -113,6 +115,8 @@ if __name__ == "__main__":
     parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--only", default="", help="Run the designs whose names hold this text.")
     options = parser.parse_args()
-    for name, run in DESIGNS.items():
-        if options.only in name:
-            print(name, pd.DataFrame(map(run, range(options.studies))).mean().round(3).to_dict(), flush=True)
+    rows = []
+    for name in (name for name in DESIGNS if options.only in name):
+        means = pd.DataFrame(map(DESIGNS[name], range(options.studies))).mean()
+        rows.append({"": name} | {key: format(means[key], form) for key, form in FORMS.items() if key in means})
+    print(table(rows))

@@ -39,6 +39,16 @@ def test_planted_values_are_recovered_in_few_runs(truth, width, runs):
     assert fit.noise["blur"].tolist() == approx([10, 10], rel=0.2)
 
 
+def test_an_interval_takes_in_every_value_that_gives_the_same_answers():
+    study, grid = planted.design(4), np.linspace(0, 1, 501)
+    shades = [planted.shade_of(*study.views(item)) for item in study.items.index]
+    raised = np.array([sum(planted.Slides(stairs=value).shift(shade)[1] for shade in shades) for value in grid])
+    for at in range(25, 500, 50):
+        fit = fitted(planted.answered(study, 8, lambda row, at=at: {"stairs": grid[at]}, sd=3), ["stairs"])
+        same = grid[raised == raised[at]]
+        assert fit.parameters["low"][0] <= same.min() and same.max() <= fit.parameters["high"][0]
+
+
 def test_a_densitys_own_spread_is_fitted_with_no_blur():
     fit = fitted(planted.answered(STUDY, 16, lambda row: {}, sd=14, lapses=0), ["sd"], model=planted.Spreads)
     assert fit.parameters["estimate"][0] == approx(14, rel=0.08) and fit.noise.empty

@@ -45,10 +45,13 @@ def tied(totals: np.ndarray) -> np.ndarray:
     return np.asarray(totals <= least + _TIE * np.abs(least))
 
 
-def minima(axes: Sequence[Axis], tried: np.ndarray, totals: np.ndarray, slack: np.ndarray, parts: int) -> Minima:
+def minima(
+    axes: Sequence[Axis], tried: np.ndarray, totals: np.ndarray, slack: np.ndarray, jumps: np.ndarray, parts: int
+) -> Minima:
     """From the (1 + B, K) losses at the (K, D) values `tried`. A tie goes to the earlier.
 
     Between its neighbours, a minimum is put at the vertex of the parabola through the three. `slack` (D,) widens it.
+    Where a setting moves the answers in `jumps` (D,), the minimum may lie anywhere between those neighbours.
     """
     ties, rows = tied(totals), np.arange(len(totals))
     winner, found = ties.argmax(1), []
@@ -60,7 +63,7 @@ def minima(axes: Sequence[Axis], tried: np.ndarray, totals: np.ndarray, slack: n
         step = (rise_a * b**2 - rise_b * a**2) / np.where(curved, 2 * (rise_a * b - rise_b * a), 1)
         best = np.where(curved, here + step, here)
         low, high = np.where(curved, best, here + a / 2), np.where(curved, best, here + b / 2)
-        flat = (ties & (values != here[:, None])).any(1)  # a plateau may reach almost to the next value tried
+        flat = (ties & (values != here[:, None])).any(1) | jumps[axis]  # a plateau may reach the next value tried
         low = np.where(flat, np.where(ties, values[left], np.inf).min(1), low) - slack[axis]
         high = np.where(flat, np.where(ties, values[right], -np.inf).max(1), high) + slack[axis]
         low, high = (np.ceil(low), np.floor(high)) if each.setting.whole else (low, high)

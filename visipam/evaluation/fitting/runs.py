@@ -56,6 +56,14 @@ class Runs:
             self._tables[values] = self.losses.of(self.answers[values])
         return self._tables[values]
 
+    def jumps(self, values: Values, axis: int) -> bool:
+        """Whether most answers stay exactly as they are at the nearest other value tried, as they do under PAM's α."""
+        in_line = [each for each in self._tables if np.flatnonzero(np.subtract(each, values)).tolist() == [axis]]
+        if not in_line or self.axes[axis].setting.whole:
+            return False
+        nearest = min(in_line, key=lambda each: abs(each[axis] - values[axis]))
+        return bool((self._tables[nearest] == self._tables[values]).all(1).mean() > 0.5)
+
 
 class Sample:
     """The units that a mask keeps. Its independent `parts` are its participants, or one participant's items."""
@@ -116,7 +124,10 @@ class Sample:
                 self.runs.table(values)
         steps = zip(axes, position(found.values), found.spacing, found.unresolved, strict=True)
         slack = [each.reach(at, step) / 2 * (open_ and not each.setting.whole) for each, at, step, open_ in steps]
-        result = estimates.minima(axes, np.array(tried, float), totals, np.array(slack), len(self.parts))
+        jumps = np.array([self.runs.jumps(found.values, axis) for axis in range(len(axes))])
+        result = estimates.minima(
+            axes, np.array(tried, float), totals, np.where(jumps, 0, slack), jumps, len(self.parts)
+        )
         if wanted and len(axes) > 1:
             moving = np.ptp(np.array(tried)[likely], axis=0) > 3 * np.array(
                 [each.reach(*own) for each, *own in zip(axes, position(found.values), found.spacing, strict=True)]
