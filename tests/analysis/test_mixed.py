@@ -52,6 +52,13 @@ def test_a_fit_that_has_not_converged_gives_no_result(measure, monkeypatch):
         mixed.fit(mixed.specify(rows, [CUE], MEASURES[measure]))
 
 
+def test_a_variance_that_runs_away_is_not_reported_as_no_effect():
+    rows = trials(designed([CUE], 3, 12), 8)
+    refused = (rows["target_object"] == "t0") & (rows["number"] < 6)
+    with pytest.raises(UserError, match="did not converge"):
+        mixed.fit(mixed.specify(rows.assign(refused=refused), [CUE], MEASURES["refusal"]))
+
+
 def test_the_published_interaction_is_not_shown_to_hold_for_new_objects(published):
     """These are also what lmerTest 3.1-3 gives, from the public archive's redo.R."""
     table = mixed.of(Analysis(published)).table

@@ -20,6 +20,8 @@ from visipam.errors import UserError
 MOST_STEPS = 400
 _UNCONVERGED = "The mixed model did not converge, so it has no result. Go by the test for new objects instead."
 _STEPS_A_FACTOR = 8
+_MOST_LOG_ODDS = 10
+"""A random term's SD past this has run away, and Laplace's approximation then hides every effect."""
 _LEAST, _STEP = 1e-6, 1e-4
 _FLAT = 0.02
 """The steepest slope of the deviance that counts as its minimum."""
@@ -223,6 +225,8 @@ def logistic(y: np.ndarray, fixed: np.ndarray, terms: Terms, held: np.ndarray | 
         return misfit + factored.log_determinant, along
 
     point = _minimum(objective, count, fixed.shape[1])
+    if variances_at(point).max() > _MOST_LOG_ODDS**2:
+        raise UserError(f"{_UNCONVERGED} Too many objects or participants have responses that are all alike.")
     estimates = usual + axes @ point[count:]
     factored, chance, misfit = modes(variances_at(point), estimates)
     covariance = np.linalg.pinv(information(factored, chance * (1 - chance)))

@@ -94,14 +94,14 @@ def _design(analysis: Analysis, its_task: task.Task | None) -> str:
     study = analysis.study
     factors = [
         f"{style.words(each.name)} ({', '.join(each.levels)}; {'between' if each.between else 'within'} participants)"
-        for each in study.factors
+        for each in design.varying(study.factors, analysis.kept.responses)
     ]
     said = [f"The {'factors were' if len(factors) > 1 else 'factor was'} {_listed(factors)}." if factors else ""]
     if its_task and (lists := max(each.list for each in task.assignments(its_task, study))) > 1:
         said.append(f"The items were counterbalanced over {lists} lists, and each participant was given one.")
     items = analysis.kept.responses.groupby("participant")["item"].nunique()
     span = f"{items.max()}" if items.nunique() == 1 else f"{items.min()} to {items.max()}"
-    return " ".join([*said, f"Each participant answered {span} of the items."]).strip()
+    return " ".join([*said, f"We analysed {span} items from each participant."]).strip()
 
 
 def _procedure(study: Study, own: task.Task | None) -> str:
