@@ -11,18 +11,22 @@ from support.app import downloaded, menu, settled
 def drawn(page):
     """Each tile's pins and lit place, on the screen. The large tile is first."""
     gallery = settled(page).locator(".gallery[data-scene][data-drawn]")
+    gallery.scroll_into_view_if_needed()
     return json.loads(gallery.get_attribute("data-drawn")), np.array([gallery.bounding_box()[axis] for axis in "xy"])
 
 
 def saved(page):
-    return pd.read_csv(downloaded(page, page.get_by_role("button", name="CSV"))).set_index(["target", "marker"])
+    return pd.read_csv(downloaded(page, page.get_by_role("button", name="CSV", exact=True))).set_index(
+        ["target", "marker"]
+    )
 
 
 def test_pointing_lights_all_and_a_dragged_landmark_moves_the_others_and_is_kept(arrive, dinov2):
     page = arrive("schemas", objects=["Horse", "Dog", "Cow"], shown="Dog", landmark="nose")
-    (tiles, corner), before = drawn(page), saved(page)
+    before, (tiles, corner) = saved(page), drawn(page)
     knee, nose = (corner + tiles[0]["pins"][name] for name in ("right rear knee", "nose"))
     page.mouse.move(*knee)
+    expect(page.locator(".gallery[data-drawn*=lit]")).to_be_visible()
     for tile in drawn(page)[0][1:4]:
         assert np.linalg.norm(np.subtract(tile["lit"], tile["pins"]["right rear knee"])) < 20
 

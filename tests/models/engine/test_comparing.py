@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from comparison import relational
+from comparison import problem, relational
 
 from visipam.models import registry
 from visipam.models.protocol import Problem
@@ -11,12 +11,12 @@ from visipam.stimuli.view import Markers, Source, View
 
 
 def test_an_unlike_second_example_draws_the_answer_to_the_relation_and_a_like_one_does_not(dinov2):
-    model, cast = (
-        registry.choose("visipam-dense", "pictures", alpha=0.7).model,
-        np.array(["Pig", "Giraffe", "Cow", "Deer", "Cat"]),
-    )
-    alone, alike, unlike = (relational(model, "on top of", cast, second)[0] for second in (None, (0, 1), (3, 4)))
-    assert abs(alike - alone) < 0.1 < unlike - alone
+    cast = np.array(["Pig", "Giraffe", "Cow", "Deer", "Cat"])
+    asked = [problem("on top of", cast, second) for second in (None, (0, 1), (3, 4))]
+    alone, alike, unlike = (relational(0.7, *each) for each in asked)
+    assert abs(alike - alone) < 0.01 and unlike - alone > 0.1
+    explained = registry.choose("visipam-dense", "pictures", alpha=0.7).model.explain(asked[2][0])
+    assert np.isclose(explained.mapping, unlike).any()
 
 
 def test_two_examples_outvote_a_first_whose_marker_is_elsewhere(animals, dinov2):

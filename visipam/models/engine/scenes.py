@@ -92,6 +92,10 @@ class Scene:
             source, target, self._mapped["similarity"], mapping, history, mapping.argmax(1), terms, shown
         )
 
+    def shares(self, markers: Markers) -> np.ndarray:
+        """(M, K): the probability that each marker goes to each of the target's figures."""
+        return np.asarray(self._mapped["history"][-1, self._owners(markers)])
+
     def _alone(self, source: int, target: int) -> Shown:
         return replace(self.shown, masks=(self.sources[source], self.targets[target]), upright=True)
 
