@@ -5,6 +5,7 @@ python benchmarks/frames.py [RUNS]
 
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,9 @@ HONEST: dict[str, Change] = {
 }
 
 
-def refused(study: Study, rows: pd.DataFrame, change: Change, others: pd.DataFrame | None = None, **options) -> bool:
+def refused(
+    study: Study, rows: pd.DataFrame, change: Change, others: pd.DataFrame | None = None, **options: Any
+) -> bool:
     places = change(rows[["x", "y"]].to_numpy())
     if change in HONEST.values():
         places = places.clip(0, FRAME)

@@ -75,7 +75,7 @@ def spread_and_refusals(run: Json) -> str:
     )
 
 
-def cues(run: Json) -> str:
+def terms(run: Json) -> str:
     rows = [row for row in run["losses"] if (row["score"], row["condition"]) == ("energy_distance", "all")]
     lost = {row["dropped"]: within(row["change"], row["low"], row["high"]) for row in rows[1:]}
     return table([{"without": "energy distance rises by"} | lost])
@@ -155,6 +155,21 @@ def photos(*runs: Json) -> str:
     return "\n\n".join(table(each) for each in ([*rows.values(), sizes], absent.values()) if each)
 
 
+def willow(*runs: Json) -> str:
+    return photos({"rows": [row for run in runs for row in run["rows"]]})
+
+
+def tangrams(run: Json) -> str:
+    return table(
+        {
+            "": row["model"],
+            "right": within(row["percent"], row["low"], row["high"]),
+            "gain over the box": within(row["gain"], row["gain_low"], row["gain_high"]),
+        }
+        for row in run["rows"]
+    )
+
+
 def shapes(*runs: Json) -> str:
     """A table for each task, with a row a model and run. Intervals are given for the first model, and for `all`."""
     tasks: dict[str, dict[str, Json]] = {}
@@ -183,7 +198,7 @@ def shapes(*runs: Json) -> str:
 FORMS: dict[str, Callable[..., str]] = {
     **{
         form.__name__.replace("_", "-"): form
-        for form in (people, spread_and_refusals, cues, person, replication, robustness)
+        for form in (people, spread_and_refusals, terms, person, replication, robustness, willow, tangrams)
     },
     "pictures-only": people,
     "part-lists": photos,

@@ -61,6 +61,17 @@ def test_each_headline_figure_in_the_readme_stands_in_a_table_of_results():
     assert quoted <= set(re.findall(number, measured))
 
 
+def test_each_row_of_the_readmes_tables_stands_in_one_row_of_the_results():
+    def rows(text):
+        lines = (re.sub(r"\[[^]]*\]|(?<=\s)0(?=\.)", "", line) for line in text.splitlines() if line.startswith("|"))
+        return [found for line in lines if (found := re.findall(r"(?<![\w.])\d*\.\d+", line))]
+
+    measured, quoted = rows(results.PAGE.read_text()), rows((ROOT / "README.md").read_text())
+    assert len(quoted) > 8
+    for row in quoted:
+        assert any(all(number in rest for number in row) for rest in map(iter, measured)), row
+
+
 def test_the_script_rewrites_one_table_of_results_from_its_commands_and_leaves_the_rest(tmp_path, monkeypatch):
     text = results.PAGE.read_text()
     for found in results.BLOCK.finditer(text):

@@ -94,7 +94,7 @@ def test_two_groups_140_px_apart_scatter_alike_and_point_elsewhere(cli, lab, lab
     result = cli("stats", lab_folder, "--responses", tmp_path / "apart.csv", "--json").json
     assert result["location"]["group"]["p"] < 0.01 < result["location"]["size"]["p"]
     assert result["location"]["group"]["shift"] == approx(140, abs=3)
-    assert result["apa"].startswith("For spread, as distance to the mean placement")
+    assert result["apa"].startswith("We tested spread in a 3")
 
 
 def test_neither_ids_nor_the_rows_order_change_p(lab):

@@ -253,3 +253,10 @@ def test_a_comparison_of_seven_effects_is_laid_on_its_side(lab):
     shown = captions.laid_out(table).set_index("exclusions")
     assert list(shown.columns) == list(table["exclusions"])
     assert shown.loc["F angle"].tolist() == [f"{value:.2f}" for value in table["F angle"]]
+
+
+def test_a_models_settings_reach_the_analysis_and_are_saved_with_it(cli):
+    asked = "stats", "demo", "--measure", "model", "--model", "visipam-2023", "--json"
+    usual, other = cli(*asked).json, cli(*asked, "--set", "parts=2", "--save", "two parts").json
+    assert other["anova"] != usual["anova"]
+    assert cli("stats", "demo", "--reopen", "two parts", "--json").json["anova"] == other["anova"]

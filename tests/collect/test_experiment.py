@@ -218,3 +218,13 @@ def test_a_study_of_version_2_reads_unchanged_and_its_participants_go_on(cli, tm
         session = experiment.answer(session, TrialReply(step=screen["step"], placements=[place], response_time=1))
     experiment.finish(experiment.tell(session, QuestionsReply(when="after", answers={"how": "So"})), Closing())
     assert open_study(folder).participants["finished"].all() and len(open_study(folder).responses) == 8
+
+
+@pytest.mark.parametrize(("seed", "told"), [(0, False), (7, True)])
+def test_an_order_follows_from_the_id_only_if_the_task_has_a_seed(tmp_path, seed, told):
+    def orders(folder):
+        experiment = Experiment(silhouettes(folder, task.Task(seed=seed)))
+        sessions = [experiment.session(experiment.join(Agreement(participant=f"p{n}"))["token"]) for n in range(30)]
+        return [[step.item for step in session.plan] for session in sessions]
+
+    assert (orders(tmp_path / "a") == orders(tmp_path / "b")) == told

@@ -71,7 +71,7 @@ def test_a_markers_answer_does_not_depend_on_the_other_markers():
 
 
 @pytest.mark.parametrize(
-    ("name", "values"), [("alpha", (0, 0.5)), ("alpha", (0.5, 1)), ("parts", (6, 200)), ("leaning", (-6, 6))], ids=str
+    ("name", "values"), [("alpha", (0, 0.5)), ("alpha", (0.5, 1)), ("parts", (1, 200)), ("leaning", (-6, 6))], ids=str
 )
 @pytest.mark.parametrize("pictures", [False, True], ids=["shapes", "pictures"])
 def test_each_setting_changes_the_answers(name, values, pictures):

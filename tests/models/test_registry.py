@@ -92,7 +92,7 @@ print([registry.choose(name, task).label for name, card in registry.cards().item
 print("torch" in sys.modules)
 """
     printed = subprocess.check_output([sys.executable, "-X", "utf8", "-c", script], encoding="utf-8")
-    assert printed.splitlines() == ["visipam-dense (fitted), α 0.3, 48 parts", "False"]
+    assert printed.splitlines() == ["visipam-dense (fitted), α 0.5, 200 parts", "False"]
 
 
 def test_a_plug_in_gets_settings_options_and_sweeps_but_no_cache(installed, cli, demo):

@@ -102,7 +102,7 @@ def test_the_default_model_says_that_it_is_fitted_and_shows_densities_and_parts(
     assert_allclose(board.pins("answer"), visipam.map_markers(chair, seen("Horse"), places).pixels, atol=1)
     expect(page.get_by_text("visipam-dense (fitted)").first).to_be_visible()
     expect(page.locator(".glow")).to_have_count(3)
-    expect(page.get_by_text("Iteration 15")).to_have_count(1)
+    expect(page.get_by_text("Iteration 4")).to_have_count(1)
     page.locator("[data-field=true]").wait_for()
 
 

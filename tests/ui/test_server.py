@@ -59,7 +59,8 @@ def test_a_browser_is_opened_on_the_apps_address(monkeypatch):
     monkeypatch.setattr(st, "get_option", options.get)
     monkeypatch.setattr("webbrowser.open", (opened := queue.Queue()).put)
     monkeypatch.setattr(server, "_import_shared", lambda: None)
-    asyncio.run(server.lifespan(None).__aenter__())
+    with ThreadPoolExecutor() as thread:  # since Playwright may be running a loop on this one
+        thread.submit(asyncio.run, server.lifespan(None).__aenter__()).result()
     assert opened.get(timeout=60) == "http://127.0.0.1:8502/lab"
 
 

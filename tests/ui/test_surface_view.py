@@ -73,7 +73,7 @@ def test_pointing_orbiting_and_readings_agree_with_the_library_and_need_no_serve
     expected = cow.to_canonical(readings[1].carry_back(horse.from_canonical(on_horse[None])))[0]
     assert_allclose(theatre.read("spots")[0], expected, atol=0.06)
     assert downloaded(page, page.get_by_role("button", name="PLY")).read_bytes() == colours.pair_file(
-        readings[1], "ply"
+        readings[1], (cow, horse), "ply"
     )
     page.go_back()
     expect(page.locator(".readings button").first).to_have_attribute("aria-pressed", "true")
@@ -101,7 +101,7 @@ def test_home_shows_coloured_surfaces_and_leads_to_every_page(arrive):
     for half in np.array_split(np.where((saturation > 90) & (value > 130), hue // 43, 6), 2, 1):
         assert (np.bincount(half.ravel())[:6] > 50).sum() >= 4
     expect(page.get_by_text(re.compile("computing on (cpu|cuda)"))).to_be_visible()
-    expect(page.get_by_test_id("stPageLink")).to_have_count(6)
+    expect(page.get_by_test_id("stPageLink")).to_have_count(7)
     page.get_by_role("button", name="Try your own").click()
     expect(page).to_have_url(re.compile("/map.*mode=Surface"))
     expect(page.get_by_role("combobox", name="Target")).to_be_visible()

@@ -58,7 +58,8 @@ def test(study: Study, placements: pd.DataFrame, factor: Factor, permutations: i
     level, places = design.cell_numbers([factor], rows), rows[["item", "x", "y"]]
     found = shared.reindex(pd.MultiIndex.from_frame(rows[["item", "marker"]])).reset_index(drop=True)
     items, bases, markers, across = rows["item"].to_numpy(), found["base"].to_numpy(), [], False
-    alike = rows.groupby(["target_object", *(name for name in study.item_factors if name != factor.name)]).ngroup()
+    same_views = ["target_object", *(name for name in study.item_factors if name != factor.name)]
+    alike = study.items.groupby(same_views).ngroup().reindex(items)
     # Samples that show the same views come together, since a study keeps only its latest views in memory.
     for index in sorted(found.groupby("sample").indices.values(), key=lambda index: alike.iat[index[0]]):
         if carrying.other_pictures(study, list(dict.fromkeys(items[index]))):

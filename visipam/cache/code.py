@@ -23,5 +23,5 @@ def code_digest() -> str:
 
 def _libraries() -> list[str]:
     """Their records' folders are named by version. `sys.path` is not searched, since it differs between launchers."""
-    folders = {*site.getsitepackages(), site.getusersitepackages(), Path(np.__file__).parents[1]}
+    folders = {*site.getsitepackages(), site.getusersitepackages(), str(Path(np.__file__).parents[1])}
     return sorted({record.name for folder in folders for record in Path(folder).glob("*.*-info")})

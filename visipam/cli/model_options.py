@@ -98,3 +98,11 @@ def answers_of(
         name: predict_with(study, choices[name], progress) if name in choices else predict_study(study, name)
         for name in names
     }
+
+
+def said(name: str, study: Study, assigned: list[str] | None) -> str:
+    """Those settings of `--set` that a model takes, to go after its name."""
+    from visipam.evaluation.predictions import task_of
+
+    taken = {} if name in study.recorded else card_named(name).settings(task_of(study))
+    return "".join(f", {key}={value}" for key, value in _parsed(assigned).items() if key in taken)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from visipam.cli import output
+from visipam.cli.model_options import Assigned, answers_of, said
 from visipam.cli.options import Json, Responses, StudyName
 from visipam.cli.study_options import Basis, Drop, Keep, chosen_exclusions, open_answered
 from visipam.errors import UserError
@@ -80,6 +81,7 @@ def command(
         list[str] | None, _flag("Keep these items, parts, objects or levels.", metavar="COLUMN=A,B")
     ] = None,
     model: Annotated[list[str] | None, _flag("A model to correlate with people.", metavar="NAME")] = None,
+    assigned: Assigned = None,
     reopen: Annotated[str | None, _flag("Start from a saved analysis, or its file.", metavar="NAME")] = None,
     save: Annotated[str | None, _flag("Save these settings under a name.", metavar="NAME")] = None,
     notes: Annotated[str | None, _flag("Notes for --save, --report and --archive.")] = None,
@@ -129,7 +131,7 @@ def command(
     for option in about.values():
         settings = settings.choosing(option, chosen[option])
     measures.chosen(settings).check(answered, settings)
-    models = _predictions(answered, model or [], added)
+    models = _predictions(answered, model or [], assigned, added)
     measured_from = (settings.model or next(iter(models), "")) if settings.measure == "model" else ""
     if settings.measure == "model" and measured_from not in models:
         raise UserError(f"To measure the distance from {measured_from or 'a model'}, name it with --model.")
@@ -184,14 +186,16 @@ def _filters(terms: list[str]) -> dict[str, tuple[str, ...]]:
     return filters
 
 
-def _predictions(study: Study, names: list[str], added: dict[str, pd.DataFrame]) -> dict[str, StudyPredictions]:
-    if not (names or added):
+def _predictions(
+    study: Study, names: list[str], assigned: list[str] | None, added: dict[str, pd.DataFrame]
+) -> dict[str, StudyPredictions]:
+    if not (names or assigned or added):
         return {}
-    from visipam.evaluation.predictions import StudyPredictions, predict_study
+    from visipam.evaluation.predictions import StudyPredictions
 
     with output.progress_bar() as progress:
-        found = {name: predict_study(study, name, progress) for name in names}
-    return {each.label(name): each for name, each in found.items()} | {
+        found = answers_of(study, names, assigned, progress)
+    return {each.label(name) + said(name, study, assigned): each for name, each in found.items()} | {
         name: StudyPredictions(points) for name, points in added.items()
     }
 

@@ -87,7 +87,8 @@ class Experiment:
                 self._returning(participant)
                 self.store.new_token(earlier.participant, agreement.token)
             open_to = [each for each in offer.assignments if levels.items() <= each.levels.items()]
-            steps = functools.partial(self.planner.steps, offer.task, seed=participant)
+            seed = participant if offer.task.seed else secrets.token_hex()  # or a published order would tell the id
+            steps = functools.partial(self.planner.steps, offer.task, seed=seed)
             self.store.join(participant, agreement.token, agreement.link, offer.task, open_to, steps)
         return {"participant": self.session(agreement.token).participant, "token": agreement.token}
 

@@ -129,7 +129,10 @@ class _Item:
 
     def more_sources(self, rows: Sequence[Any]) -> list[Panel]:
         return [
-            Panel(each.view.picture, [Pin(*each.markers.pixels[row.number].tolist(), row.number) for row in rows])
+            Panel(
+                each.view.picture,
+                [Pin(x, y, row.number) for row in rows for x, y in [each.markers.pixels[row.number].tolist()]],
+            )
             for each in self.study.more_sources(self.item)
         ]
 

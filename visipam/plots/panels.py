@@ -217,7 +217,7 @@ def target_panel(result: MarkerMap, title: str = "Target") -> Panel:
         words = f"no analogy {chance:.0%}"
         label = words if len(answers) <= _FEW or chance >= _NOTABLE else ""
         answers[index] = replace(answers[index], label=label, hint=words, urgency=chance)
-    for index in np.flatnonzero(result.confidence < UNSURE) if result.confidence is not None else ():
+    for index in np.flatnonzero(result.confidence < UNSURE).tolist() if result.confidence is not None else ():
         pin = answers[index]
         label = ", ".join(filter(None, ["unsure", pin.label])) if len(answers) <= _FEW else pin.label
         answers[index] = replace(pin, label=label, hint=", ".join(filter(None, ["unsure", pin.hint])))

@@ -1,13 +1,18 @@
 """A small heatmap for each term that chose a marker's answer."""
 
+from __future__ import annotations
+
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from visipam.models.engine import readout
-from visipam.models.map_markers import MarkerMap
 from visipam.models.protocol import Explanation
 from visipam.plots.panels import Panel, Pin, Shade, Sheet
+
+if TYPE_CHECKING:
+    from visipam.models.map_markers import MarkerMap
 
 _ACROSS = 4
 _FLAT = 1e-3
@@ -17,8 +22,9 @@ _FLAT = 1e-3
 def heatmaps(result: MarkerMap, explanation: Explanation, index: int) -> Sheet:
     """For the marker with this index, strongest contribution first. Each heatmap is that term's density on its own."""
     assert explanation.terms is not None and explanation.maps is not None
-    pixels, values, rival = (each[index] for each in explanation.maps)
-    pins = [Pin(*rival.tolist(), index, "mode", hint="the rival"), Pin(*result.pixels[index].tolist(), index, "answer")]
+    pixels, values = explanation.maps.pixels[index], explanation.maps.values[index]
+    (x, y), (rival_x, rival_y) = result.pixels[index].tolist(), explanation.maps.rivals[index].tolist()
+    pins = [Pin(rival_x, rival_y, index, "mode", hint="the rival"), Pin(x, y, index, "answer")]
     rows = explanation.terms[explanation.terms["marker"] == index + 1].sort_values("contribution", ascending=False)
     blur, panels = 0.02 * float(np.ptp(pixels, axis=0).max()) + 0.1, []
     for term, contribution in zip(rows["term"], rows["contribution"], strict=True):

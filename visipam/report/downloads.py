@@ -57,7 +57,9 @@ class Downloads:
 
         usual = {fitted_label(each, fitted) for each in model_names(self.analysis.study) for fitted in (False, True)}
         added = {label: points for label, points in self._points.items() if label not in usual}
-        rest = [each for each in chosen if not {each, fitted_label(each, True)} & set(added)]
+        rest = [
+            each for each in chosen if not {each, fitted_label(each, True)} & {label.split(", ")[0] for label in added}
+        ]
         return saved.of(self.analysis, name, study_name, rest, self.notes, added)
 
     def long(self) -> str:

@@ -79,7 +79,9 @@ class ObjectSpec(Record):
         if self.file is None:
             return objects.built_in(str(self.built_in)).shape
         stimulus = _load(*_stamped(folder, self.file), self.up, self.front, self.keep_all)
-        return _masked(stimulus, *_stamped(folder, self.mask)) if self.mask else stimulus
+        return (
+            _masked(stimulus, *_stamped(folder, self.mask)) if self.mask and isinstance(stimulus, Picture) else stimulus
+        )
 
     def places(self) -> dict[str, np.ndarray]:
         if self.keypoints is not None or self.built_in is None:

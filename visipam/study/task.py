@@ -120,7 +120,9 @@ class Task(documents.Record):
     blocks: int = Field(default=1, ge=1, le=50, title="Blocks", description="There is a break between blocks.")
     break_seconds: int = Field(default=0, ge=0, le=1800, title="Shortest break, in seconds")
     confidence: bool = Field(default=False, title="Ask for a confidence rating on each trial")
-    seed: int = Field(default=0, title="Seed", description="With a participant's id, it decides their order of trials.")
+    seed: int = Field(
+        default=0, title="Seed", description="With an id, it decides the order of trials. 0 draws each afresh."
+    )
     completion_code: Code = Field(default="", description="One for everyone. If empty, each gets their own.")
     completion_url: Link = Field(
         default="", description="{participant}, {code} and any {PARAMETER} of the participant's link are filled in."

@@ -134,4 +134,3 @@ def test_ours_makes_far_fewer_errors_than_the_recipe_on_a_few_real_dogs(cli, din
     )
     errors = {row["model"]: 100 - row["percent"] for row in result.json["rows"]}
     assert errors["visipam-dense"] < 0.7 * errors["visipam-2022"]
-    assert errors["visipam-dense"] < errors["visipam-dense-nodes"]

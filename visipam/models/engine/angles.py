@@ -16,7 +16,7 @@ PATCHES, POINTS = 200, 300
 SAME_ANGLE = 20
 SAME_OUTLINE = 0.93
 """Outlines that overlap this much are one outline, so even a slight angle between them is real."""
-COST = {"pictures": 0.06, "photos": 0.12, "silhouettes": 0.2}
+COST = {"pictures": 0.06, "photos": 0.2, "silhouettes": 0.2}
 """The gain in the cosine of matched looks that half a turn must bring, by the kind of picture."""
 ALIKE = 0.5
 """That cosine lies above this for built-in objects of a kind, and below it for unlike ones."""

@@ -151,7 +151,7 @@ class ByWeights:
         points = markers.pixels if pair.views is None else pair.views[0].places(markers)
         own = readout.peaks(pair.own_places, pair.discs, readout.probabilities(weighted).sum(1))
         copies = reading.misfit < COPY_MISFIT and 0 < reading.alpha < 1
-        places = target.frame.from_own(reading.send(points) if copies else own)
+        places = target.frame.from_own(reading.send_as_one(points) if copies else own)
 
         kept = {
             name: values for name, values in weighted.items() if name in terms.TERMS or (flat and name == "contour")

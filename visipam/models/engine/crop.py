@@ -54,7 +54,7 @@ class Cutout:
         step = np.sqrt(extent.prod() / patches) / patch
         size = patch * np.ceil(extent / step / patch - 0.5).astype(int)
         origin, axes = ((along.min(0) + along.max(0) - step * size) / 2) @ turn, step * turn
-        cover = _resampled(self.mask.astype(np.uint8) * 255, size, origin, axes, 0)
+        cover = _resampled(self.mask, size, origin, axes, 0)
         shown = cover >= min(128, cover.max())
         if self.flat:
             return Crop(styles.flat(shown, "silhouette").pixels, shown, origin, axes)
@@ -91,7 +91,7 @@ class Crop:
 def _row_ends(mask: np.ndarray) -> np.ndarray:
     """The first and last pixel of the object in each row, which hold its extremes in every direction."""
     rows = np.flatnonzero(mask.any(1))
-    first, last = mask.argmax(1)[rows], mask.shape[1] - 1 - mask[:, ::-1].argmax(1)[rows]
+    first, last = mask[rows].argmax(1), mask.shape[1] - 1 - mask[rows, ::-1].argmax(1)
     return np.column_stack([np.concatenate([first, last]), np.tile(rows, 2)]) + 0.5
 
 
@@ -99,6 +99,10 @@ def _resampled(
     pixels: np.ndarray, size: np.ndarray, origin: np.ndarray, axes: np.ndarray, fill: int | tuple[int, ...]
 ) -> np.ndarray:
     factor = max(round(float(np.linalg.norm(axes, axis=1).min())), 1)  # an affine transform alone would alias
-    data = (np.column_stack([axes.T, origin]) / factor).ravel().tolist()
-    reduced, (width, height) = Image.fromarray(pixels).reduce(factor), size.tolist()
+    corners = origin + np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * size @ axes
+    x0, y0 = low = factor * (corners.min(0) // factor - 3).clip(0).astype(int)
+    x1, y1 = factor * (corners.max(0) // factor + 4).astype(int)
+    needed = pixels[y0:y1, x0:x1] * np.uint8(255) if pixels.dtype == bool else pixels[y0:y1, x0:x1]
+    data = (np.column_stack([axes.T, origin - low]) / factor).ravel().tolist()
+    reduced, (width, height) = Image.fromarray(needed).reduce(factor), size.tolist()
     return np.array(reduced.transform((width, height), Image.Transform.AFFINE, data, Image.Resampling.BICUBIC, 1, fill))

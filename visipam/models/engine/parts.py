@@ -31,7 +31,7 @@ class PartMatcher(CloseUp):
         mappings, similarities = [], []
         for pair, markers, order in pairs_of(source, target, self.alpha):
             weighted = terms.gather(pair, markers, terms.RIGID_PHOTOS).weighted(self.weights)
-            mappings.append(_balanced(sum(weighted.values()))[:, order])
+            mappings.append(_balanced(readout.total(weighted))[:, order])
             own = pair.source.around(markers.pixels)[0][:, 0]
             similarities.append(pair.source.sites.look[own] @ pair.target.sites.look[order].T)
         mapping, similarity = np.stack(mappings), np.stack(similarities)

@@ -58,7 +58,9 @@ class Figure:
         sites = Sites(
             digest,
             Frame(stored["centre"], axes, float(stored["unit"])),
-            *(stored[name] for name in ("own_points", "own_normals", "distances")),
+            stored["own_points"],
+            stored["own_normals"],
+            stored["distances"],
             np.hstack([mixed, of_body * body[:, :-1]]).astype(np.float32),
             stored["form"],
             stored["fine"],

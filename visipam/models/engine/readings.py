@@ -95,6 +95,13 @@ class Reading:
         offsets = np.einsum("mab,mb->ma", self._warp["stretches"][nearest], own - self.source.own_points[nearest])
         return np.asarray(self._warp["sent"][nearest] + offsets)
 
+    def send_as_one(self, points: np.ndarray) -> np.ndarray:
+        """The same, by the one affine map that suits the better half of the sites. It is for copies."""
+        design, sent = np.pad(self.source.own_points, ((0, 0), (0, 1)), constant_values=1), self._warp["sent"]
+        misses = np.linalg.norm(design @ np.linalg.lstsq(design, sent)[0] - sent, axis=1)
+        affine = np.linalg.lstsq(design[(kept := misses <= np.median(misses))], sent[kept])[0]
+        return np.asarray(self.source.to_own(points) @ affine[:3] + affine[3])
+
     def neighbours(self, points: np.ndarray, places: np.ndarray) -> np.ndarray:
         """(M, C): a heavy-tailed log-density at (C, 3) own places, round where each point is sent."""
         squares, widths = cdist(self.send(points), places, "sqeuclidean"), self.widths[self.source.nearest(points)]
@@ -188,7 +195,7 @@ class Lineup:
         terms = {"look": 2 * alpha * LOOK * self.source.look_weight * look[:, None]}
         terms["neighbours"] = (2 - 2 * alpha) * NEIGHBOURS * moved
         shares = np.array([each.odds for each in likely])[:, None]
-        return terms | {"reading": shares - readout.log_total(sum(terms.values()))}
+        return terms | {"reading": shares - readout.log_total(readout.total(terms))}
 
     def density(self, points: np.ndarray) -> np.ndarray:
         """(M, S′) probabilities over `target.points`, with the readings mixed by their shares."""
@@ -208,8 +215,11 @@ def align_all(pairs: Sequence[Asked], alpha: float = ALPHA, nodes: int = NODES) 
 
     Pairs whose source has no `digest` are not cached.
     """
-    pairs = [each._replace(ups=_ups(each)) for each in pairs]
-    keys = [a.digest and cache.digest(a.digest, b.digest, np.round(ups, 6) + 0, alpha, nodes) for a, b, ups in pairs]
+    keys = [
+        each.source.digest
+        and cache.digest(each.source.digest, each.target.digest, _ups(each).round(6) + 0, alpha, nodes)
+        for each in pairs
+    ]
     found = [cache.load("readings", key) if key else None for key in keys]
     if missing := [number for number, arrays in enumerate(found) if arrays is None]:
         for number, arrays in zip(missing, _searched([pairs[each] for each in missing], alpha, nodes), strict=True):
@@ -252,15 +262,15 @@ def _ups(pair: Asked) -> np.ndarray:
 
 def _searched(pairs: Sequence[Asked], alpha: float, nodes: int) -> list[cache.Arrays]:
     from visipam.device import device
-    from visipam.models.engine.search import Problem, search
+    from visipam.models.engine.search import Found, Problem, search
 
-    problems = [Problem(a, b, *starts(a, b, _ups(pair)), _ups(pair)) for pair in pairs for a, b in [pair[:2]]]
+    problems = [Problem(*each[:2], *starts(*each[:2], _ups(each)), _ups(each)) for each in pairs]
     if alpha == 1:  # with no relations, every start ends alike
         problems = [each._replace(turns=each.turns[:1], held=0) for each in problems]
     alike: dict[tuple[int, ...], list[int]] = {}
     for number, (a, b, turns, *_) in enumerate(problems):
         alike.setdefault((len(a.distances), len(b.distances), len(turns), a.look.shape[1]), []).append(number)
-    found = {}
+    found: dict[int, Found] = {}
     for (n, k, *_), numbers in alike.items():
         step = max(PAIRINGS_A_BATCH[device().type] // (n * k), 1)
         for batch in (numbers[start : start + step] for start in range(0, len(numbers), step)):

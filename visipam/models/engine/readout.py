@@ -31,9 +31,13 @@ def log_total(logits: np.ndarray) -> np.ndarray:
     return top + np.log(np.exp(np.maximum(logits - top, _LEAST_EXPONENT)).sum(-1, keepdims=True))
 
 
+def total(weighted: Terms) -> np.ndarray:
+    return np.asarray(sum(weighted.values()), np.float32)
+
+
 def probabilities(weighted: Terms) -> np.ndarray:
     """(M, R, C), summing to 1 for each marker."""
-    logits = np.asarray(sum(weighted.values()), np.float32)
+    logits = total(weighted)
     chances = np.exp(np.maximum(logits - logits.max((1, 2), keepdims=True), _LEAST_EXPONENT))
     return np.asarray(chances / chances.sum((1, 2), keepdims=True))
 

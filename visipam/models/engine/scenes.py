@@ -37,7 +37,11 @@ _Fits = tuple[np.ndarray, np.ndarray]
 def answerer(shown: Shown, setup: Setup, of_pair: Callable[[Shown], Answerer]) -> Answerer:
     """`of_pair` answers for two single objects."""
     figures = [separate(mask, shown.medium == "photos") for mask in shown.masks]
-    return Scene(shown, *figures, setup, of_pair) if any(len(each) > 1 for each in figures) else of_pair(shown)
+    return (
+        Scene(shown, figures[0], figures[1], setup, of_pair)
+        if any(len(each) > 1 for each in figures)
+        else of_pair(shown)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +76,7 @@ class Scene:
         """The parts are the figures. Three terms chose a marker's figure over the next best, and the rest its place."""
         import pandas as pd
 
-        history, tables, maps = self._mapped["history"], [], []
+        history, tables, maps = self._mapped["history"], [], list[TermMaps]()
         for row, source in enumerate(self._owners(markers)):
             best, *others = np.argsort(-history[-1, source], kind="stable")
             pair = [best, [*others, best][0]]
@@ -83,11 +87,11 @@ class Scene:
                 dict(zip(explanations.OF_SCENES, (look, relations, odds - look - relations), strict=True))
             )
             tables.append(pd.concat([chosen, within.terms]).assign(marker=row + 1))
-            maps.append(within.maps)
-        pixels, values, rivals = ([each[field][0] for each in maps if each] for field in range(3))
+            maps += filter(None, [within.maps])
+        pixels, values = [each.pixels[0] for each in maps], [each.values[0] for each in maps]
         source, target = map(_parts, self._figures)
         mapping, terms = history[-1], pd.concat(tables, ignore_index=True)
-        shown = TermMaps(pixels, values, np.array(rivals))
+        shown = TermMaps(pixels, values, np.concatenate([each.rivals for each in maps]))
         return Explanation(
             source, target, self._mapped["similarity"], mapping, history, mapping.argmax(1), terms, shown
         )

@@ -33,7 +33,7 @@ def describe(shape: Shape, encoder: str | Path | None = None, progress: Progress
         centre, axes, size = (stored[name] for name in Frame._fields)
         origin, corner = plain.from_canonical(np.stack([centre, centre + size * axes[0]]))
         frame = Frame(origin, axes, float(np.linalg.norm(corner - origin)))
-        places = [stored[name] for name in ("own_points", "own_normals", "distances")]
+        places = stored["own_points"], stored["own_normals"], stored["distances"]
         return Sites(key, frame, *places, stored["look"].astype(np.float32), _form(*places), stored["fine"])
 
     return _recent.get((key, *shape.vertices.min(0), *shape.vertices.max(0)), make)
@@ -55,17 +55,15 @@ def _measure(shape: Shape, encoder: str | Path | None) -> cache.Arrays:
     samples, owner = cover.thinned()
     views = Views.of(cover, network.patch)
     facing = views.facing(cover.points[samples], cover.normals[samples]).cpu().numpy()
-    if (seen := facing.any(0)).sum() < FEWEST_SITES:
+    if (seen := np.asarray(facing.any(0))).sum() < FEWEST_SITES:
         raise UserError("Too little of the shape's surface can be seen: its pieces are tiny, or lie very far apart.")
     samples, facing = samples[seen], facing[:, seen]
     points, outward = cover.points[samples], _outward(facing)
     graph = geodesics.neighbour_graph(points, faces[cover.faces[samples]], vertices, faces)
     order, distances = geodesics.nodes_first(graph, int((points**2).sum(1).argmin()), NODES)
     look = views.look(points, device.on_device(facing * outward), network).cpu().numpy()[order]
-    fine, size = (
-        frame.to_own(shape.canonical_vertices) if shape.faces is None else cover.points[seen[owner]],
-        distances.mean(),
-    )
+    fine = frame.to_own(shape.canonical_vertices) if shape.faces is None else cover.points[seen[owner]]
+    size = distances.mean()
     return {
         "centre": frame.centre,
         "axes": frame.axes,

@@ -88,7 +88,7 @@ class Average:
     def distances(self) -> np.ndarray:
         """(parts, K) mean distances along the objects that have both places."""
         total, weight = np.zeros((2, self.parts, len(self.counts)))
-        for number in np.flatnonzero(self.counted):
+        for number in np.flatnonzero(self.counted).tolist():
             one, track, has = self.schema.members[number], self.tracks[number], self.present[number] + 1e-6
             owners, both = one.owner[one.nearest(track)], np.outer(has[: self.parts], has)
             total += both * np.maximum(one.between[owners[: self.parts]][:, owners], cdist(track[: self.parts], track))
@@ -102,7 +102,8 @@ class Average:
         normals = unit(self._mean(self._at_tracks("normals") @ schema.poses))
         distances, look = self.distances[shared[shared < self.parts][:NODES]], self.look @ schema.look_axes
         arrays = [self.points[shared], normals[shared], distances[:, shared], look[shared], self.form[shared]]
-        points, *rest = (each.astype(np.float32) for each in arrays)
+        points, normals, distances, look, form = (each.astype(np.float32) for each in arrays)
+        rest = normals, distances, look, form
         frame = Frame(np.zeros(2 if schema.members[0].flat else 3), np.eye(3), 1.0)
         return Sites(cache.digest(points, rest), frame, points, *rest, points, schema.look_weight)
 

@@ -92,7 +92,7 @@ def extended(
     if picture_weights.fetch(finder.encoder, progress).digest != schema.encoder_digest:
         raise UserError(f"This schema was made with other weights. Name its own encoder, which was {schema.encoder}.")
     average, members, linked = schema.average, list(schema.members), list(schema.links)
-    posed, rivals = list(schema.poses), []
+    posed, rivals = list(schema.poses), list[poses.Rival]()
     for done, (name, stimulus) in enumerate(zip(names, objects, strict=True)):
         progress(done / len(objects), "Mapping onto the schema")
         sites, number = finder.sites(done, schema.medium), len(members)

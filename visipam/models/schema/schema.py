@@ -13,11 +13,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from visipam.errors import UserError
-from visipam.models.schema import landmarks, poses, voting
+from visipam.models.schema import landmarks, voting
 from visipam.models.schema.average import Average
 from visipam.models.schema.landmarks import Landmarks
 from visipam.models.schema.links import Link
 from visipam.models.schema.members import Member
+from visipam.models.schema.poses import Rival
 from visipam.progress import Progress, silent
 from visipam.stimuli.picture import Picture
 from visipam.stimuli.shape import Shape
@@ -41,7 +42,7 @@ class Schema:
     members: Sequence[Member] = field(repr=False)
     links: Sequence[Link] = field(repr=False)
     poses: np.ndarray = field(repr=False)
-    rivals: Sequence[poses.Rival] = field(repr=False)
+    rivals: Sequence[Rival] = field(repr=False)
     induced: int
     medium: Medium
     look_axes: np.ndarray = field(repr=False)

@@ -99,7 +99,7 @@ def _layout(lines: list[str], separator: str) -> tuple[int, list[int]]:
 
 def _header(above: list[str], separator: str, width: int, numeric: list[int]) -> list[str]:
     """The names of the numeric columns. A title or a comment is no header, unless it names positions."""
-    headers = []
+    found = []
     for line in reversed(above):
         comment = _COMMENT.match(line)
         cells = _cells(comment[3] if comment else line, separator)
@@ -112,8 +112,8 @@ def _header(above: list[str], separator: str, width: int, numeric: list[int]) ->
             if headers.places([headers.plain(name) for name in names]):
                 return names
             if not comment and len(cells) == width:
-                headers.append(names)
-    return headers[0] if headers else []
+                found.append(names)
+    return found[0] if found else []
 
 
 def _cloud(table: pd.DataFrame, header: list[str], first_row: int) -> Shape:

@@ -30,7 +30,7 @@ class Loss(NamedTuple):
 
 def fit(examples: Examples, prior: Weights, loss: Loss, dropped: Collection[str] = ()) -> Fit | None:
     """Without the `dropped` terms, or families of them. It is None if no marker has an answer."""
-    placed, refused = examples.only(examples.share.any(1)), examples.only(np.isfinite(examples.rates))
+    placed, refused = examples.only(examples.share.sum(1) > 0), examples.only(np.isfinite(examples.rates))
     if not len(placed.groups):
         return None
     return Fit(

@@ -111,7 +111,9 @@ def _answers(board: Board, own: Marks, progress: Progress) -> list[MarkerMap]:
     def answer(choice: Choice) -> MarkerMap:
         study, item = board.sides.study, board.sides.item
         held_out = folds.to_hold_out(choice.model, study, item) if study and item else frozenset()
-        work = partial(map_markers, *views, places, choice.card, progress=progress, held_out=held_out, **choice.given)
+        work = partial(
+            map_markers, views[0], views[1], places, choice.card, progress=progress, held_out=held_out, **choice.given
+        )
         return page().answers.get(("answers", views, places.tobytes(), choice.label, held_out), work)
 
     return [answer(choice) for choice in board.choices] if len(places) else []
