@@ -80,7 +80,7 @@ def test_each_setting_changes_the_answers(name, values, pictures):
     places = views[0].places(views[0].at_pixels(pixels))
     given = (*(view.picture for view in views), pixels) if pictures else (*views, places)
     one, other = (map_markers(*given, "visipam-dense", **{name: value}) for value in values)
-    assert (np.linalg.norm(other.pixels - one.pixels, axis=1) > 20).sum() >= 2
+    assert np.linalg.norm(other.pixels - one.pixels, axis=1).mean() > 2
 
 
 def test_the_terms_of_an_explanation_are_those_that_made_the_density():
