@@ -143,6 +143,15 @@ def test_a_photo_maps_onto_itself_at_a_slant_on_a_canvas(cows):
     assert errors.mean() < 0.02 * cows[0].size.max()
 
 
+def test_a_photo_maps_onto_its_mirror_image_though_their_masks_differ(cows):
+    picture, points = cows[0].picture(), cows[0].points
+    whole = masks.find_object(picture, points).mask
+    legless = whole & (np.arange(len(whole)) < np.quantile(np.argwhere(whole)[:, 0], 0.93))[:, None]
+    found = map_markers(Picture(picture.pixels, whole), Picture(picture.pixels[:, ::-1], legless[:, ::-1]), points)
+    errors = np.linalg.norm(found.points - (points * (-1, 1) + (picture.size[0], 0)), axis=1)
+    assert errors.mean() < 0.04 * cows[0].size.max()
+
+
 def test_giving_two_photos_the_masks_that_were_found_changes_nothing(cows):
     source, target, markers = cows[0].picture(), cows[1].picture(), cows[0].points
     found = masks.find_pair(source, markers, target)

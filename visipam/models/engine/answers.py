@@ -19,8 +19,9 @@ from visipam.models.engine.terms import Evidence, Weights
 from visipam.models.protocol import Explanation, Prediction
 from visipam.stimuli.view import Markers, View
 
-COPY_MISFIT = 0.015
-"""Objects that fit better than this are all but copies. Their reading's own map is then finer than the sites."""
+COPY_MISFIT, COPY_RESEMBLANCE = 0.015, 0.95
+"""Objects that fit better than the first are all but copies, and their reading's own map is then finer than the sites.
+So are photos that resemble each other more than the second, since two copies' masks may differ."""
 ONE_READING = 7.0
 """In choosing between the peaks of shaded objects, the log-odds that the pair's likelier reading gains. All markers
 then follow one reading, and a slight change of view can't tip them."""
@@ -150,7 +151,8 @@ class ByWeights:
         reading, target, flat = pair.readings[number], pair.lineup.target, self.shown.medium == "silhouettes"
         points = markers.pixels if pair.views is None else pair.views[0].places(markers)
         own = readout.peaks(pair.own_places, pair.discs, readout.probabilities(weighted).sum(1))
-        copies = reading.misfit < COPY_MISFIT and 0 < reading.alpha < 1
+        same_photo = self.shown.medium == "photos" and pair.resemblance > COPY_RESEMBLANCE
+        copies = (same_photo or reading.misfit < COPY_MISFIT) and 0 < reading.alpha < 1
         places = target.frame.from_own(reading.send_as_one(points) if copies else own)
 
         kept = {
