@@ -73,3 +73,11 @@ def test_the_preregistered_plan_runs_as_it_stands_and_the_hashes_are_the_files(r
     result = cli("stats", folder, "--responses", tmp_path / "sim.csv", *plan, "--json").json
     assert result["anova"]["target_roll"]["p"] < 0.01
     assert result["contrasts"][0]["p"] == approx(result["anova"]["target_roll"]["p"], abs=1e-3)
+
+
+def test_a_preregistered_model_keeps_its_settings(cli, tmp_path):
+    asked = "--model", "visipam-2023", "--set", "parts=2"
+    assert cli("study", "preregister", "demo", "--participants", 8, *asked, "-o", tmp_path / "plan").status == 0
+    (plan,) = (file for file in (tmp_path / "plan").glob("*.json") if "Preregistered" in file.read_text())
+    reopened = cli("stats", "demo", "--reopen", plan, "--measure", "model", "--json").json
+    assert reopened["anova"] == cli("stats", "demo", *asked, "--measure", "model", "--json").json["anova"]

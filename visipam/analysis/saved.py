@@ -66,16 +66,34 @@ def of(
         settings=dataclasses.replace(analysis.settings, exclusions=analysis.kept.choice),
         models=[*models, *added],
         notes=notes,
-        predictions={model: points[_POINT].dropna().to_numpy().tolist() for model, points in added.items()},
+        predictions=_kept(added),
     )
 
 
 def plan(
-    study: Study, settings: Settings, name: str, study_name: str, models: Sequence[str] = (), notes: str = ""
+    study: Study,
+    settings: Settings,
+    name: str,
+    study_name: str,
+    models: Sequence[str] = (),
+    notes: str = "",
+    added: Mapping[str, pd.DataFrame] = {},
 ) -> Saved:
     """An analysis to run once there are responses. Its filters and contrasts are checked against the design."""
     _check_design(study, settings)
-    return Saved(name=name, study=study_name, responses="", settings=settings, models=list(models), notes=notes)
+    return Saved(
+        name=name,
+        study=study_name,
+        responses="",
+        settings=settings,
+        models=list(models),
+        notes=notes,
+        predictions=_kept(added),
+    )
+
+
+def _kept(added: Mapping[str, pd.DataFrame]) -> dict[str, list]:
+    return {model: points[_POINT].dropna().to_numpy().tolist() for model, points in added.items()}
 
 
 def _check_design(study: Study, settings: Settings) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from visipam.cli.model_options import Assigned, answers_of
+from visipam.cli.model_options import Assigned, answers_of, said
 from visipam.cli.options import Device, Json, StudyName
 from visipam.cli.output import print_json, print_table, progress_bar
 from visipam.errors import UserError
@@ -157,6 +157,7 @@ def preregister(
     participants: Participants,
     out: Annotated[Path, typer.Option("--out", "-o", help="A new folder for the draft and its files.")],
     models: Models = None,
+    assigned: Assigned = None,
     where: Where = None,
     spread: Spread = 1.0,
     shift: Shift = 0.0,
@@ -184,9 +185,10 @@ def preregister(
     settings = replace(settings, measure=measure or settings.measure, contrasts=tuple(contrast or ()))
     measures.chosen(settings).check(study, settings)
     with changes.new_folder(out) as scratch, progress_bar() as progress:
-        answers = {name: predict_study(study, name, progress) for name in models or ()}
+        found = answers_of(study, models or (), assigned, progress)
+        answers = {name + said(name, study, assigned): each for name, each in found.items()}
         if effect:
-            followed = predict_study(study, _followed(next(iter(answers), None), effect), progress)
+            followed = next(iter(found.values()), None) or predict_study(study, _followed(None, effect), progress)
             powered = effect, planned.curves(planned.Plan(Answers.of(study, followed), its_task, effect), progress)
         made = preregistration.files(study, study_name, its_task, answers, participants, settings, powered=powered)
         for name, data in made.items():

@@ -10,7 +10,7 @@ import visipam
 from visipam.analysis import exclusions, location, measures, methods, saved
 from visipam.analysis.settings import Settings
 from visipam.analysis.style import literal
-from visipam.evaluation.predictions import StudyPredictions
+from visipam.evaluation.predictions import StudyPredictions, model_names
 from visipam.io import tables
 from visipam.io.shell import command_line
 from visipam.planning import power
@@ -36,8 +36,15 @@ def files(
 
     `powered` is a stated effect with its `power.curves`.
     """
+    added = {name: each.points for name, each in predictions.items() if name not in model_names(study)}
     plan = saved.plan(
-        study, settings or measures.usual(study), "Preregistered analysis", study_name, list(predictions), hypotheses
+        study,
+        settings or measures.usual(study),
+        "Preregistered analysis",
+        study_name,
+        list(predictions),
+        hypotheses,
+        added,
     )
     fixed = {PLAN: plan.text().encode(), task.FILE: its_task.model_dump_json(indent=1).encode()}
     for number, (name, each) in enumerate(predictions.items(), 1):
