@@ -96,6 +96,11 @@ def test_a_left_hand_lies_on_a_right_one_and_the_reading_says_so(horse, dog):
     assert not line_up(horse, dog).readings[0].mirrored
 
 
+def test_a_mirror_image_is_among_the_readings_however_unlikely_since_a_schema_may_need_it(horse, dog):
+    readings = line_up(horse, dog).readings + line_up(horse, horse).readings
+    assert [each.share < 0.01 for each in readings if each.mirrored] == [True, True]
+
+
 def test_a_bird_lies_on_an_aeroplane_that_is_the_right_way_up():
     assert line_up(built_in("Bird").shape, built_in("Aeroplane").shape).readings[0].tilt < 30
 

@@ -1,5 +1,7 @@
 """Poses, votes and landmarks, on planted copies of one cloud, with links that are partly wrong."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -72,6 +74,16 @@ def test_pairs_that_prefer_the_flipped_reading_are_outvoted(seed):
     schema = planted(10, seed, lambda a, b: -2.0 if (a + 2 * b) % 7 == 0 else 4.0)
     assert any(link.odds.argmax() for link in schema.links)
     np.testing.assert_allclose(schema.transfer({3: truth(schema)[3]}).points, truth(schema), atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_poses_are_the_best_of_all_ways_to_flip_the_objects_though_sure_pairs_mislead(seed):
+    odds = np.random.default_rng(seed).normal(0, 6, (12, 12)).clip(-12, 12)
+    schema, flips = planted(12, seed, lambda a, b: odds[a, b]), np.array(list(product((0, 1), repeat=12)))
+    posed, lost = schema.poses, 0
+    for a, b, (_, flipped) in schema.links:
+        lost += odds[a, b] * poses.agreement(posed[b] @ posed[a].T, flipped.turn).round().item()
+    assert lost < 1 + sum(odds[a, b] * (flips[:, a] != flips[:, b]) for a, b, _ in schema.links).min()
 
 
 def test_marks_overturn_an_object_that_all_its_pairs_flip_and_one_mark_mends_the_rest():

@@ -18,7 +18,9 @@ from visipam.mapping import fast
 from visipam.mapping.turns import Motions, Oriented, agreement, fit_motions
 from visipam.models.engine.sites import NODES, Sites
 
-COARSE_NODES, SURVIVORS, FINALISTS = 80, 22, 6
+COARSE_NODES, SURVIVORS, FINALISTS = 80, (20, 6), (6, 1)
+"""So many starts go on after each coarse stage: rotations, and mirror images. The two don't compete until the end,
+since a coarse graph can't tell a palm from the back of a hand well enough to outweigh `MIRROR_COST`."""
 FIRST_STEPS = ((9.0, 2), (0.6, 2))
 COARSE_STEPS = ((0.45, 3), (0.35, 3), (0.3, 4), (0.25, 4), (0.2, 5))
 FINE_STEPS = ((0.25, 4), (0.2, 5), (0.15, 6), (0.15, 8))
@@ -94,12 +96,16 @@ def search(problems: Sequence[Problem], alpha: float, nodes: int = NODES) -> lis
     turns, ups = (on_device(np.stack([getattr(each, name) for each in problems])) for name in ("turns", "ups"))
     held, pair = problems[0].held, _Pair(*sides, min(nodes, COARSE_NODES), ups, alpha)
     starts = pair.start(turns, held)
-    for steps, count in ((FIRST_STEPS, SURVIVORS), (COARSE_STEPS, FINALISTS)):
+    for steps, counts in ((FIRST_STEPS, SURVIVORS), (COARSE_STEPS, FINALISTS)):
         starts = starts._replace(mappings=pair.anneal(starts, steps)[-1])
-        if starts.mappings.shape[1] > held + count:
+        if starts.mappings.shape[1] > held + sum(counts):
             odds, same = pair.judge(starts, False)[2][:, held:], pair.apart(starts.mappings[:, held:]) < SAME_MAPPING
-            best = (odds - 1e3 * _repeats(odds, same)).topk(count).indices + held
-            starts = starts.take(torch.cat([torch.arange(held).to(best).expand(len(best), -1), best], 1))
+            odds, hand = odds - 1e3 * _repeats(odds, same), starts.hand[:, held:].flatten(1)
+            best = [
+                (odds + 1e4 * sign * hand).topk(count).indices + held
+                for sign, count in zip((1, -1), counts, strict=True)
+            ]
+            starts = starts.take(torch.cat([torch.arange(held).to(best[0]).expand(len(odds), -1), *best], 1))
 
     coarse, pair = pair, _Pair(*sides, nodes, ups, alpha)
     rows, columns = coarse.a.owner[..., : pair.a.count, None], coarse.b.owner[..., None, : pair.b.count]

@@ -6,7 +6,7 @@ tell an object that is flipped against all the others, so each link's readings c
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ TEMPER, LAPSE = 3.0, 1e-3
 """A pair alone is too sure of itself, so its log-odds are divided by the first. It misses the truth by the second."""
 ROUND, TRIANGLES = 0.25, 10.0
 """Two paths agree on a node within about the first distance. A reading gains the second for each whole triangle."""
+SWEEPS = 3
 
 
 class Rival(NamedTuple):
@@ -64,6 +65,8 @@ def chosen(count: int, links: Sequence[Link]) -> tuple[np.ndarray, list[Rival]]:
 
     Groups of objects are joined, the surest two first, by the vote of all the links between them. Each group that was
     ever formed is then posed again against all the other objects, since near twins can only be flipped together.
+    An early join may have been wrong, so the same is done for a group that is grown from each link that the poses
+    overrule.
     """
     poses, everyone = np.tile(np.eye(3), (count, 1, 1)), frozenset(range(count))
     group = [frozenset([one]) for one in range(count)]
@@ -81,10 +84,38 @@ def chosen(count: int, links: Sequence[Link]) -> tuple[np.ndarray, list[Rival]]:
         poses[list(votes[surest][0])] @= votes[surest][1]
         formed.append(frozenset[int]().union(*surest))
         group = [formed[-1] if own in surest else own for own in group]
-    cuts = {frozenset((own, everyone - own)): own for own in formed[-2::-1]}.values()
-    for own in [*cuts, *cuts]:
-        poses[list(own)] @= _vote(own, links, poses)[0]
-    return poses, [found for own in cuts if (found := rival(own, links, poses))]
+    cuts = {frozenset((own, everyone - own)): own for own in formed[-2::-1]}
+    for _ in range(SWEEPS):
+        for own in cuts.values():
+            poses[list(own)] @= _vote(own, links, poses)[0]
+        cuts |= {frozenset((own, everyone - own)): own for own in _grown(links, poses)}
+    return poses, [found for own in cuts.values() if (found := rival(own, links, poses))]
+
+
+def _grown(links: Sequence[Link], poses: np.ndarray) -> Iterator[frozenset[int]]:
+    """For each link whose best reading the poses overrule, the objects that had best turn with its target to obey it.
+
+    As in Kernighan and Lin's method, the object that gains most joins next, even at a loss, and the best group stands.
+    """
+    turns = np.concatenate([poses[link.target].T @ link.turns @ poses[link.source] for link in links])
+    shares = [softmax(link.odds / TEMPER) for link in links]
+    weights, starts = np.concatenate(shares), np.cumsum([0, *map(len, shares[:-1])])
+    sources, targets = np.array([link[:2] for link in links]).T
+    for link, best in zip(links, starts + [each.argmax() for each in shares], strict=True):
+        agrees = agreement(np.stack([np.eye(3), turns[best], turns[best].T]), turns)
+        if agrees[0, best] >= SAME:
+            continue
+        now, target_turned, source_turned = np.log(np.add.reduceat(agrees * weights, starts, 1) + LAPSE)
+        gains = np.zeros((len(poses), len(poses)))  # if the row's object turns, and the column's does not
+        gains[targets, sources], gains[sources, targets] = target_turned - now, source_turned - now
+        offers, order, totals = gains.sum(1), [link.target], [0.0]
+        offers[link.source] = -np.inf
+        while len(order) < len(poses) - 1:
+            offers -= gains[:, order[-1]] + gains[order[-1]]
+            offers[order[-1]] = -np.inf
+            order.append(int(offers.argmax()))
+            totals.append(totals[-1] + offers.max())
+        yield frozenset(order[: np.argmax(totals) + 1])
 
 
 def stood_up(members: Sequence[Member], poses: np.ndarray, rivals: Sequence[Rival]) -> tuple[np.ndarray, list[Rival]]:

@@ -152,7 +152,13 @@ def conditions(study: Study) -> pd.DataFrame:
     where = (
         pd.DataFrame(dealt, columns=["item", "list", "phase"]).groupby("item").agg(lambda own: "; ".join(own.unique()))
     )
-    table = study.items.join(where[["list", "phase"] if its_task.phases else ["list"]], rsuffix="_of_task")
+    table = study.items.merge(
+        where[["list", "phase"] if its_task.phases else ["list"]],
+        "left",
+        left_index=True,
+        right_index=True,
+        suffixes=("", "_of_task"),
+    )
     if len(catch):
         checks = catch[["source_object", "target_object", "answer_x", "answer_y", "tolerance"]].round(2)
         table = pd.concat([table.assign(catch=False), checks.assign(catch=True)])
