@@ -1,6 +1,6 @@
 """The main commands, pages and functions, cold and warm, on usual input and on ten times as much.
 
-    python benchmarks/interfaces.py [--only commands,studies,larger,pages,visitors,python]
+    python benchmarks/interfaces.py [--only commands,studies,larger,pages,visitors,python,peer,schemas]
 
 Cold means an empty cache, with the picture encoder and the segmenter already downloaded. It needs
 `VISIPAM_DATA`, Chromium, and the `dev` and `benchmarks` extras.
@@ -187,8 +187,54 @@ def python(scratch: Path) -> None:
         photos.reverse()
 
 
+def peer(scratch: Path) -> None:
+    """Nine new pairs of photos, after one that loads the networks."""
+    from visipam.models.rivals.diy_sc import CARD
+
+    base = picture_weights.fetch("facebook/dinov2-base").file.parent
+    empty_cache(scratch)
+    files = sorted(PHOTOS[0].parent.glob("*.jpg"))[-20:]
+    photos: list[Any] = [visipam.load(file) for file in files]
+    times = [
+        [
+            seconds(partial(visipam.map_markers, source, target, [np.divide(source.size, 2)], model, **settings))
+            for model, settings in (("visipam-dense", {}), (CARD, {"encoder": base}))
+        ]
+        for source, target in zip(photos[::2], photos[1::2], strict=True)
+    ]
+    ours, theirs = np.median(times[1:], axis=0)
+    print(f"A new pair of photos takes {ours:.1f} s, and {theirs:.1f} s with DIY-SC ({theirs / ours:.1f}×).")
+
+
+def schemas(scratch: Path) -> None:
+    """`visipam landmark`, cold, on made-up animals of which one is marked."""
+    import psutil
+    import trimesh
+
+    from visipam.stimuli.objects import generate
+
+    print(header("visipam landmark", "seconds", "peak memory (GB)"))
+    for count in (12, 200):
+        empty_cache(scratch)
+        (folder := scratch / f"animals-{count}").mkdir()
+        animals = [generate(("horse", "dog", "cow", "cat")[seed % 4], seed) for seed in range(count)]
+        for number, made in enumerate(animals):
+            trimesh.Trimesh(made.shape.vertices, made.shape.faces, process=False).export(folder / f"{number}.ply")
+        rows = "".join(f"{name},{x},{y},{z}\n" for name, (x, y, z) in animals[0].keypoints.items())
+        (marks := scratch / "marks.csv").write_text("name,x,y,z\n" + rows)
+        words = ["landmark", folder, "--known", f"{folder / '0.ply'}={marks}", "--out", scratch / "landmarks.csv"]
+        start, peak = time.perf_counter(), 0
+        child = psutil.Popen([sys.executable, "-m", "visipam", *words], stdout=subprocess.DEVNULL)
+        while child.poll() is None:
+            peak = max(peak, child.memory_info().rss)
+            time.sleep(0.05)
+        if child.returncode:
+            sys.exit("visipam landmark failed.")
+        print(row(f"{count} meshes", f"{time.perf_counter() - start:.0f}", f"{peak / 1e9:.1f}"), flush=True)
+
+
 def main() -> None:
-    groups = {group.__name__: group for group in (commands, studies, larger, pages, visitors, python)}
+    groups = {group.__name__: group for group in (commands, studies, larger, pages, visitors, python, peer, schemas)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", default=",".join(groups))
     chosen = parser.parse_args().only.split(",")

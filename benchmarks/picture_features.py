@@ -13,10 +13,10 @@ from markdown_tables import header, row
 from torch import Tensor
 from transformers import AutoModel
 
-from visipam.device import device
+from visipam.device import device, fastest_dtype
 from visipam.vision import picture_weights
 from visipam.vision.architectures import IMAGENET
-from visipam.vision.pictures import FrozenEncoder, fastest_dtype
+from visipam.vision.pictures import FrozenEncoder
 
 
 class TransformersEncoder(FrozenEncoder):

@@ -1,8 +1,11 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from visipam import parallel
 from visipam.cache.memory import Memo
@@ -63,6 +66,28 @@ def test_a_call_within_a_call_leaves_torch_its_threads():
     inner = parallel.together([lambda: parallel.together([torch.get_num_threads] * 2)] * 2)
     assert (inner, on_a_new_thread(torch.get_num_threads)) == ([[1, 1], [1, 1]], 4)
     torch.set_num_threads(2)
+
+
+def test_numpy_has_one_thread_in_a_job_and_gets_its_own_back():
+    def threads():
+        return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+
+    with threadpool_limits(2, "blas"):
+        assert {count for each in parallel.together([threads] * 2) for count in each} == {1}
+        assert set(threads()) == {2}
+
+
+def test_jobs_that_need_no_torch_do_not_load_it():
+    code = "import sys; from visipam import parallel; print(parallel.together([int] * 3), 'torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[0, 0, 0] False"
+
+
+def test_two_threads_work_on_one_property_of_two_objects_at_once():
+    class Slow:
+        value = parallel.unlocked_property(lambda _: meeting.wait())
+
+    meeting, objects = threading.Barrier(2, timeout=20), [Slow(), Slow()]
+    assert parallel.together([lambda one=one: one.value for one in objects]) == [one.value for one in objects]
 
 
 def test_a_failure_reaches_the_caller():

@@ -80,6 +80,17 @@ def precise(values: torch.Tensor) -> torch.Tensor:
     return values.float() if values.device.type == "mps" else values.double()
 
 
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively; emulating it is slower than float32."""
+    import torch
+
+    if device.type == "cuda":
+        native = torch.cuda.get_device_capability(device)[0] >= 8
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
 def on_device(values: np.ndarray) -> torch.Tensor:
     """A float32 copy."""
     import torch

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from visipam import Graph, UserError, pam
+from visipam.mapping import fast
 from visipam.mapping.pam import CHUNK_ENTRIES, Schedule
 
 BRIEF = Schedule(25, 0.5, 0.2, "printed")
@@ -197,3 +198,10 @@ def test_a_gpu_agrees_with_the_cpu(plant, solver, monkeypatch):
         found[device] = np.asarray(result.mapping), np.asarray(result.energy)
     for on_gpu, on_cpu in zip(found["cuda"], found["cpu"], strict=True):
         assert_allclose(on_gpu, on_cpu, atol=2e-3)
+
+
+@given(st.integers(1, 700), st.integers(0, 99))
+def test_the_quick_argmax_is_torchs(count, seed):
+    values = torch.randn(3, 40, count, generator=torch.Generator().manual_seed(seed))
+    values[0, :, -1] = 9
+    assert torch.equal(fast.argmax(values), values.argmax(-1))

@@ -150,3 +150,14 @@ def test_the_command_writes_a_view_its_depth_and_its_camera(cli, tmp_path):
 def test_a_view_is_drawn_the_same_every_time(horse, working_gl):
     """From here, one pixel depends on the order in which the lights are summed."""
     assert len({gl.draw(surface_of(horse), Camera(0, 35)).tobytes() for _ in range(12)}) == 1
+
+
+@pytest.mark.parametrize("steps", [2, 5, 18])
+def test_distances_up_to_a_limit_are_scipys(steps):
+    from scipy.ndimage import distance_transform_edt
+
+    from visipam.stimuli.render.surface import _VOXEL, _distances
+
+    inside = np.random.default_rng(steps).random((30, 12, 41)) > 0.002
+    expected = distance_transform_edt(inside).clip(max=steps)
+    np.testing.assert_allclose(_distances(inside, steps * _VOXEL) / _VOXEL, expected, rtol=1e-5)

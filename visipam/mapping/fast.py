@@ -20,6 +20,7 @@ LEAST_SPREAD = 1e-5
 LOOSE_PASSES, FIRMNESS = 4, 0.7
 """In `balanced`, each Sinkhorn pass divides by this power of the sums, so a node may take more or less than its
 share: a long tail has no equal on a bear, and a scan may lack a leg."""
+LANES = 64
 
 
 def solve(similarity: Similarity, alpha: float, schedule: Schedule, trace: bool) -> list[Tensor]:
@@ -54,6 +55,18 @@ def balanced(logits: Tensor) -> Tensor:
         columns = (rows @ kernel).pow_(-FIRMNESS)
         rows = (columns @ kernel.mT).pow_(-FIRMNESS)
     return kernel.mul_(columns).mul_(rows.mT)
+
+
+def argmax(values: Tensor) -> Tensor:
+    """Along the last axis. torch's own has no vector instructions and `amax` has, so this finds the best lane first."""
+    count = values.shape[-1]
+    if count <= 2 * LANES:
+        return values.argmax(-1)
+    whole = count - count % LANES
+    tops = values[..., :whole].unflatten(-1, (-1, LANES)).amax(-2)
+    tops[..., : count - whole].clamp_(min=values[..., whole:])
+    lane = (tops.argmax(-1, keepdim=True) + torch.arange(0, count, LANES, device=values.device)).clamp_(max=count - 1)
+    return lane.gather(-1, values.gather(-1, lane).argmax(-1, keepdim=True))[..., 0]
 
 
 class _State:

@@ -194,8 +194,12 @@ def _far_off(shape: Shape, places: np.ndarray) -> np.ndarray:
     from scipy.spatial import KDTree
 
     points = np.nan_to_num(shape.to_canonical(places)).clip(-2, 2)
-    past_box = np.linalg.norm(points - points.clip(shape.points.min(0), shape.points.max(0)), axis=1)
-    return (past_box > _PAST_BOX) | (KDTree(shape.points).query(points)[0] > _PAST_SURFACE)
+    corners = shape.canonical_vertices
+    past_box = np.linalg.norm(points - points.clip(corners.min(0), corners.max(0)), axis=1)
+    far = KDTree(corners, balanced_tree=False, compact_nodes=False).query(points)[0] > _PAST_SURFACE
+    if far.any():  # as the middle of a large face is
+        far &= KDTree(shape.points).query(points)[0] > _PAST_SURFACE
+    return np.asarray(far | (past_box > _PAST_BOX))
 
 
 def _refuse(places: np.ndarray, faulty: np.ndarray, cause: str) -> None:

@@ -10,11 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from visipam.datasets.segmented import Segmented
-from visipam.device import device
+from visipam.device import device, fastest_dtype
 from visipam.errors import UserError
 from visipam.progress import Progress, silent
 from visipam.vision import dgcnn
-from visipam.vision.pictures import fastest_dtype
 
 HELD_OUT_SHARE = 0.1
 STAGES = ((0.7, 256, 16), (0.95, 512, 8), (1.0, 1024, 8))

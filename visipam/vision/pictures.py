@@ -8,6 +8,7 @@ from torch import Tensor
 
 from visipam.cache.memory import Memo
 from visipam.device import device as default_device
+from visipam.device import fastest_dtype
 from visipam.progress import Progress, silent
 from visipam.vision import picture_weights
 from visipam.vision.architectures import DINOV2, architecture
@@ -17,15 +18,6 @@ from visipam.vision.pictures_vit import ViT, read_dinov2, read_ibot
 
 TOKENS_A_BATCH = {"cpu": 1_100, "cuda": 65_000, "mps": 16_000}
 """On a processor, larger batches fall out of its caches and run slower."""
-
-
-def fastest_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware multiplies it natively; emulating it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.get_device_capability(device)[0] >= 8
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
 
 
 def _read(weights: EncoderWeights) -> ViT | Backbone:

@@ -11,9 +11,9 @@ from torch import Tensor
 from visipam import cache
 from visipam.cache.memory import Memo
 from visipam.device import device as default_device
+from visipam.device import fastest_dtype
 from visipam.vision.backbones import read_network, standardised, transformers_class
 from visipam.vision.picture_weights import EncoderWeights
-from visipam.vision.pictures import fastest_dtype
 
 SIDE = 448
 """SAM was trained at 1,024. This side is a fifth of the work, and fills its windows of attention with no padding."""

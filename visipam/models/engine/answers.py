@@ -71,13 +71,14 @@ class ByReadings:
         nodes, rows = np.unique(source.distances.argmin(0)[source.nearest(points)], return_inverse=True)
         few = len(points) <= len(source.distances)  # or each marker takes its node's confidence
         asked = points if few else source.points[nodes]
+        refusals = np.full(len(points), np.nan) if target.flat else self.lineup.no_analogy(points)
         answers = target.to_own(self.lineup.carry(asked))
         confidence = readout.confidence(target.own_points, target.size, self.lineup.density(asked), answers)
         places = self.lineup.carry(points)
         return Answers(
             onto_mask(self.shown.masks[1].mask, places) if target.flat else places,
             [partial(self._weighted, point) for point in points],
-            np.full(len(points), np.nan) if target.flat else self.lineup.no_analogy(points),
+            refusals,
             confidence if few else confidence[rows],
         )
 
@@ -176,8 +177,9 @@ class ByWeights:
     def _with_hidden(self, answers: Answers, markers: Markers, number: int, kinship: float) -> Answers:
         """The pictures say nothing of a hidden marker, or of a hidden counterpart, so the readings answer those."""
         (source, target), reading = self.shown.views, self.pair.readings[number]
-        carried, unseen = reading.carry(source.places(markers)), _hidden(source, markers)
+        unseen = _hidden(source, markers)
         if kinship > 0.5:
+            carried = reading.carry(source.places(markers))
             out_of_sight = _hidden(target, target.at_places(carried))
             answers.places[out_of_sight] = carried[out_of_sight]
             unseen |= out_of_sight & bool(self.pair.turned[number] > _FACING_APART)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
@@ -19,7 +19,7 @@ from visipam.models.engine import pictures, readout
 from visipam.models.engine.angles import angle_between
 from visipam.models.engine.crop import Cutout
 from visipam.models.engine.pictures import Figure
-from visipam.models.engine.readings import ALPHA, Lineup, Reading, align, line_up
+from visipam.models.engine.readings import ALPHA, Lineup, Reading, align, line_up, prepare
 from visipam.models.engine.sites import NODES
 from visipam.models.masks import ObjectMask
 from visipam.models.protocol import Problem
@@ -98,7 +98,8 @@ class Shown:
             angle = 0.0 if self.masks else self.views[1].geometry[1].roll - self.views[0].geometry[1].roll
             if self.masks and not self.upright:
                 angle = angle_between(self.cutout(0), self.cutout(1), self.medium, setup.encoder)
-            source, target = self.figure(0, setup.encoder), self.figure(1, setup.encoder, angle)
+            figures = [partial(self.figure, 0, setup.encoder), partial(self.figure, 1, setup.encoder, angle)]
+            source, target = parallel.together(figures)
             if lineup:
                 return Pair(source, target, lineup, self.views)
             return Pair(source, target, align(source.sites, target.sites, None, setup.alpha, setup.parts))
@@ -137,14 +138,15 @@ class Pair:
     lineup: Lineup
     views: tuple[View, View] | None = None
 
-    @cached_property
+    @parallel.unlocked_property
     def readings(self) -> tuple[Reading, Reading]:
         """The two that people choose between: the best, and the one most nearly turned from it back to front."""
         best, *others = self.lineup.readings
         up = self.lineup.ups[1]
         reversed_ = (2 * np.outer(up, up) - np.eye(3)) @ best.own_turn
         rivals = [each for each in others if self.views is None or each.mirrored == best.mirrored]
-        return best, max(rivals, key=lambda each: np.sum(each.own_turn * reversed_), default=best)
+        prepare(both := (best, max(rivals, key=lambda each: np.sum(each.own_turn * reversed_), default=best)))
+        return both
 
     @cached_property
     def turned(self) -> np.ndarray:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from visipam import cache
+from visipam import cache, parallel
 from visipam.cache.memory import Memo
 from visipam.models.engine import readout
 from visipam.models.engine.shapes import describe
 from visipam.models.engine.sites import NODES, Sites, unit
 from visipam.models.engine.starts import starts
+from visipam.parallel import unlocked_property
 from visipam.progress import Progress, silent
 from visipam.stimuli.shape import Shape, direction
+from visipam.vision import picture_weights
 
 ALPHA = 0.5
 PICTURES_UP = np.array([[0.0, 1, 0], [0, 1, 0]])
@@ -117,7 +119,7 @@ class Reading:
         changes = (mapping.sum(1) @ a**2)[:, None] + mapping.sum(0) @ b**2 - 2 * a.T @ mapping @ b
         return np.asarray(-np.sqrt(changes.clip(1e-6)))
 
-    @cached_property
+    @unlocked_property
     def widths(self) -> np.ndarray:
         """(S,): how far the map typically errs at each of the source's sites."""
         return np.hypot(self._warp["widths"], WIDTH_PER_MISFIT * self.misfit)
@@ -128,20 +130,32 @@ class Reading:
         last = self.history[-1].astype(np.float32) + 1e-12
         return last / last.sum()
 
-    @cached_property
+    @unlocked_property
     def _warp(self) -> cache.Arrays:
         def compute() -> cache.Arrays:
             from visipam.models.engine.warp import warp
 
             return warp(self.source, self.target, self.history[-1], -1 if self.mirrored else 1, self.alpha)
 
-        key = self.source.digest, self.target.digest, self.history[-1], self.mirrored, self.alpha
-        return cache.cached("warp", key, compute) if self.source.digest else compute()
+        return self._stored("warp", compute)
 
-    @cached_property
+    @unlocked_property
+    def _matches(self) -> np.ndarray:
+        def compute() -> cache.Arrays:
+            from visipam.models.engine.warp import matches
+
+            return matches(self.source, self.target, self._warp, self.alpha)
+
+        return self._stored("matches", compute)["matches"]
+
+    def _stored(self, kind: str, compute: Callable[[], cache.Arrays]) -> cache.Arrays:
+        key = self.source.digest, self.target.digest, self.history[-1], self.mirrored, self.alpha
+        return cache.cached(kind, key, compute) if self.source.digest else compute()
+
+    @unlocked_property
     def _images(self) -> np.ndarray:
         """(S, 3): each site's match, smoothed with its neighbours'."""
-        near, matched = self.source.neighbours, self.target.own_points[self._warp["matches"]]
+        near, matched = self.source.neighbours, self.target.own_points[self._matches]
         return self._blended(matched, self.source.own_points, near, np.ones(near.shape))
 
     def _blended(self, images: np.ndarray, points: np.ndarray, near: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -152,11 +166,11 @@ class Reading:
         weights = weights * together * ((normals * normals[:, :1]).sum(2) > 0)
         return (guesses * weights[..., None]).sum(1) / weights.sum(1, keepdims=True)
 
-    @cached_property
+    @unlocked_property
     def _unmatched(self) -> np.ndarray:
         """A site has no analogy if it is far from home when it is carried there and back, if PAM gave its node little,
         and if it looks less like its match than most do."""
-        source, matches = self.source, self._warp["matches"]
+        source, (matches, _) = self.source, parallel.together([lambda: self._matches, lambda: self.reversed._images])
         missed = np.linalg.norm(self.reversed._images[matches] - source.own_points, axis=1)
         mass = len(self.mapping) * self.mapping.sum(1)[source.distances[: len(self.mapping)].argmin(0)]
         alike = np.einsum("sd,sd->s", source.look, self.target.look[matches])
@@ -188,8 +202,7 @@ class Lineup:
 
     def terms(self, points: np.ndarray) -> readout.Terms:
         """Each term's (M, R, S′) log-odds, for the R likely readings and the target's sites."""
-        best, *others = self.readings
-        likely, alpha = [best, *(each for each in others if each.share >= SLIGHT_SHARE)], best.alpha
+        likely, alpha = self._likely, self.readings[0].alpha
         look = self.source.look[self.source.nearest(points)] @ self.target.look.T
         moved = np.stack([each.neighbours(points, self.target.own_points) for each in likely], 1)
         terms = {"look": 2 * alpha * LOOK * self.source.look_weight * look[:, None]}
@@ -197,9 +210,20 @@ class Lineup:
         shares = np.array([each.odds for each in likely])[:, None]
         return terms | {"reading": shares - readout.log_total(readout.total(terms))}
 
+    @unlocked_property
+    def _likely(self) -> list[Reading]:
+        best, *others = self.readings
+        prepare(likely := [best, *(each for each in others if each.share >= SLIGHT_SHARE)])
+        return likely
+
     def density(self, points: np.ndarray) -> np.ndarray:
         """(M, S′) probabilities over `target.points`, with the readings mixed by their shares."""
         return readout.probabilities(self.terms(points)).sum(1)
+
+
+def prepare(readings: Iterable[Reading]) -> None:
+    """Makes the readings' maps at the same time, which they would otherwise make in turn."""
+    parallel.together([partial(getattr, each, "widths") for each in set(readings)])
 
 
 class Asked(NamedTuple):
@@ -247,10 +271,10 @@ def line_up(
     nodes: int = NODES,
 ) -> Lineup:
     """The ways in which two meshes or clouds line up. With `up`, each shape's up is a soft prior."""
-    progress(0, "Looking at the source from all round")
-    a = describe(source, encoder, progress)
-    progress(0.4, "Looking at the target from all round")
-    b = describe(target, encoder, progress)
+    picture_weights.fetch(encoder, progress)
+    looking = [partial(describe, each, encoder) for each in (source, target)]
+    progress(0, step := "Looking at the objects from all round")
+    a, b = parallel.together(looking, report=lambda done: progress(0.8 * done, step))
     progress(0.8, "Lining the two up")
     ups = np.stack([a.frame.axes @ direction(source.up), b.frame.axes @ direction(target.up)])
     return align(a, b, ups if up else None, alpha, nodes)

@@ -49,7 +49,8 @@ def no_analogy(signs: Terms, weights: Mapping[str, float]) -> np.ndarray:
 
 def discs(places: np.ndarray, length: float) -> np.ndarray:
     """(C, C): whether each of the (C, ·) places is within `PEAK` of each other one, with a soft edge."""
-    return np.asarray(expit((4 - 4 * cdist(places, places) / (PEAK * length)).clip(-20)), np.float32)
+    logits = cdist(places, places).astype(np.float32) * np.float32(4 / (PEAK * length)) - 4
+    return np.asarray(1 / (1 + np.exp(logits.clip(max=20))))
 
 
 def peaks(places: np.ndarray, within: np.ndarray, chances: np.ndarray) -> np.ndarray:

@@ -296,8 +296,9 @@ def _probed(own: _Graph, other: _Graph, motions: Motions, closely: bool) -> Tens
     moved = motions.take(own.owner.take_along_dim(some, 2)).move(Oriented(points, normals))
     left, right = agreement(moved, Oriented(*there[:2]), 1, 2 * NORMAL_LENGTH**2)
     step = 1 if closely and left.device.type == "cpu" else left.shape[1]  # to stay within a processor's cache
-    found = [(each @ right[:, :1].mT).max(3) for each in left.split(step, 1)]
-    closeness, nearest = (torch.cat(each, 1) for each in zip(*found, strict=True))
-    alike = (look @ there[2].mT).take_along_dim(nearest.mT[:, None], 3).mean(2)[:, 0]
+    nearest = torch.cat([fast.argmax(each @ right[:, :1].mT) for each in left.split(step, 1)], 1)
+    pairs = torch.arange(len(nearest), device=nearest.device)[:, None, None]
+    closeness = (left * right[:, 0][pairs, nearest]).sum(3)
+    alike = (there[2][:, 0][pairs, nearest].flatten(2) @ look.flatten(2).mT)[..., 0] / nearest.shape[2]
     unlike = (form[..., :2] - there[3][..., :2].take_along_dim(nearest[..., None], 2)).square().mean((2, 3))
     return torch.stack([alike, unlike, 2 * NORMAL_LENGTH**2 - closeness.mean(2)])

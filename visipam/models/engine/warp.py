@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.functional import normalize, pad
 
 from visipam import cache
-from visipam.device import on_device
-from visipam.mapping.fast import LEAST_LOGIT
+from visipam.device import fastest_dtype, on_device
+from visipam.mapping.fast import LEAST_LOGIT, argmax
 from visipam.mapping.turns import Oriented, fit_motions
 from visipam.models.engine.search import NORMAL_LENGTH
 from visipam.models.engine.sites import Sites
@@ -23,12 +23,15 @@ LOOK, PULL, CROWDING = 1.3, 3.0, 0.5
 FIRST_WIDTH, LEAST_WIDTH = 0.15, 0.02
 STIFFNESS = 0.003
 """A neighbourhood keeps its rigid motion along any direction in which its sites spread less than √this."""
+ROWS_A_BLOCK = {"cpu": 128, "cuda": 10_000, "mps": 10_000}
 
 
 @torch.inference_mode()
 def warp(source: Sites, target: Sites, mapping: np.ndarray, hand: int, alpha: float) -> cache.Arrays:
     """For each source site: where its neighbours' motion sends it (S, 3), how that `stretches` the object there
-    (S, 3, 3), the `widths` (S,) within which its neighbours' matches agree with that motion, and its own match."""
+    (S, 3, 3) and turns its `normals`, and the `widths` (S,) within which its neighbours' matches agree with that
+    motion. `crowding` (S′,) is what each target site loses for suiting many of the source's.
+    """
     a, b = (Oriented(on_device(each.own_points), on_device(each.own_normals)) for each in (source, target))
     (n, k), distances = mapping.shape, on_device(source.distances[: len(mapping)])
     sharp = on_device(mapping) ** SHARPENING + 1e-12
@@ -40,16 +43,12 @@ def warp(source: Sites, target: Sites, mapping: np.ndarray, hand: int, alpha: fl
     blend, design = _weights(distances.T, BLEND), pad(a.points, (0, 1), value=1.0)
     motions = torch.cat([turn * scale[..., None], shift[..., None]], 2)
     normals = normalize((_blended(blend, turn) * a.normals[:, None]).sum(2), dim=1)
-    places, looks = torch.cat([b.points, NORMAL_LENGTH * b.normals], 1), on_device(source.look)
-    some = slice(None, None, -(-len(looks) // PROBES))
-    alike = 2 * alpha * LOOK * source.look_weight * looks @ on_device(target.look).T
-    alike -= CROWDING * alike[some].logsumexp(0)
+    some = slice(None, None, -(-len(design) // PROBES))
+    alike = _look_weight(source, alpha) * on_device(source.look[some]) @ on_device(target.look).T
+    alike -= (crowding := CROWDING * alike.logsumexp(0))
 
-    def matched(rows: slice, widths: Tensor) -> tuple[Tensor, Tensor]:
-        sent = (_blended(blend[rows], motions) * design[rows, None]).sum(2)
-        gaps = torch.cdist(torch.cat([sent, NORMAL_LENGTH * normals[rows]], 1), places).square_()
-        cost = gaps.mul_(0.5 / widths[rows, None] ** 2).log1p_()
-        return sent, alike[rows].sub(cost, alpha=(2 - 2 * alpha) * PULL).argmax(1)
+    def sent(rows: slice) -> Tensor:
+        return (_blended(blend[rows], motions) * design[rows, None]).sum(2)
 
     widths, offsets = (
         torch.full_like(design[:, 0], FIRST_WIDTH),
@@ -59,7 +58,8 @@ def warp(source: Sites, target: Sites, mapping: np.ndarray, hand: int, alpha: fl
     stiffness = torch.diag(design.new_tensor([STIFFNESS] * 3 + [1e-6]))
     for reach in REACHES:
         near = _weights(distances[:, some] + own, max(reach, source.spacing))
-        misses = b.points[matched(some, widths)[1]] - design[some] @ motions.mT
+        matched = _matched(alike, Oriented(sent(some), normals[some]), widths[some], b, alpha)
+        misses = b.points[matched] - design[some] @ motions.mT
         weights = near / (1 + misses.square().sum(2) / FIRST_WIDTH**2)
         for _ in range(3):
             weighted = (offsets * normalize(weights, p=1)[..., None]).mT
@@ -69,9 +69,33 @@ def warp(source: Sites, target: Sites, mapping: np.ndarray, hand: int, alpha: fl
             weights = near / (1 + squares / spread)
         change[:, 3] -= (a.points[:n, None] @ change[:, :3])[:, 0]
         motions, widths = motions + change.mT, blend @ spread[:, 0].sqrt()
-    sent, matches = matched(slice(None), widths)
-    found = {"sent": sent, "stretches": _blended(blend, motions)[..., :3], "widths": widths, "matches": matches}
-    return {name: values.cpu().numpy() for name, values in found.items()}
+    found = {"sent": sent(slice(None)), "stretches": _blended(blend, motions)[..., :3], "normals": normals}
+    return {name: each.cpu().numpy() for name, each in (found | {"widths": widths, "crowding": crowding}).items()}
+
+
+@torch.inference_mode()
+def matches(source: Sites, target: Sites, warped: cache.Arrays, alpha: float) -> cache.Arrays:
+    """Each source site's match (S,) among the target's, under what `warp` found."""
+    sent, normals, widths, crowding = (on_device(warped[name]) for name in ("sent", "normals", "widths", "crowding"))
+    own, others = (on_device(each.look).to(fastest_dtype(sent.device)) for each in (source, target))
+    b, found = Oriented(on_device(target.own_points), on_device(target.own_normals)), []
+    for rows in torch.arange(len(own), device=own.device).split(ROWS_A_BLOCK[own.device.type]):
+        alike = torch.add(-crowding, own[rows] @ others.T, alpha=_look_weight(source, alpha))
+        found.append(_matched(alike, Oriented(sent[rows], normals[rows]), widths[rows], b, alpha))
+    return {"matches": torch.cat(found).cpu().numpy()}
+
+
+def _look_weight(source: Sites, alpha: float) -> float:
+    return 2 * alpha * LOOK * source.look_weight
+
+
+def _matched(alike: Tensor, sent: Oriented, widths: Tensor, target: Oriented, alpha: float) -> Tensor:
+    """Of (R, S′) log-odds by look, each row's best once nearness to where it is `sent` counts too."""
+    own, places = (torch.cat([points, NORMAL_LENGTH * normals], 1) for points, normals in (sent, target))
+    own_squares, squares = (each.square().sum(1, keepdim=True) for each in (own, places))
+    left = pad(torch.cat([-2 * own, own_squares], 1), (0, 1), value=1.0) * (0.5 / widths[:, None] ** 2)
+    cost = (left @ torch.cat([pad(places, (0, 1), value=1.0), squares], 1).T).log1p_()
+    return argmax(torch.sub(alike, cost, alpha=(2 - 2 * alpha) * PULL, out=cost))
 
 
 def _weights(distances: Tensor, reach: float) -> Tensor:

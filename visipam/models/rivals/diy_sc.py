@@ -104,8 +104,7 @@ def _tokens(picture: Picture, weights: picture_weights.EncoderWeights) -> Tensor
     """(1, D, rows, columns): the last block's patches, before the final norm."""
     import torch
 
-    from visipam.device import device
-    from visipam.vision.pictures import fastest_dtype
+    from visipam.device import device, fastest_dtype
 
     network, dtype = _network(weights).to(device()), fastest_dtype(device())
     patch = network.config.patch_size

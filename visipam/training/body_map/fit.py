@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from visipam import cache
-from visipam.device import device, on_device
+from visipam.device import device, fastest_dtype, on_device
 from visipam.models.engine.crop import Cutout
 from visipam.progress import Progress, silent
 from visipam.stimuli import objects
@@ -72,7 +72,7 @@ def train(weights: EncoderWeights, snapshots: int = SNAPSHOTS, progress: Progres
 
 
 def fitted(examples: list[cache.Arrays], steps: int, progress: Progress = silent) -> BodyMap:
-    random, dtype = np.random.default_rng(0), pictures.fastest_dtype(device())
+    random, dtype = np.random.default_rng(0), fastest_dtype(device())
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         network = BodyMap(examples[0]["features"].shape[1]).to(device())
