@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property, partial
 from typing import TypeVar
 
+from visipam import heap
 from visipam.progress import Progress
 
 Job = TypeVar("Job")
@@ -56,6 +57,7 @@ def together(
         for number in range(start, min(start + run, len(jobs))):
             if not stopped.is_set():
                 results[number] = jobs[number]()
+                heap.release_soon()
 
     with _lone_blas(), ThreadPoolExecutor(threads, initializer=_use_cores, initargs=(cores // threads,)) as pool:
         try:

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from visipam import paths
+from visipam import heap, paths
 from visipam.errors import UserError
-from visipam.ui import memory
 from visipam.ui.session import address
 from visipam.ui.widgets.feedback import plain, show_error
 
@@ -45,7 +44,7 @@ def navigate() -> None:
     except UserError as error:
         show_error(error)
     finally:
-        memory.release_soon()
+        heap.release_soon()
     if words := address.visit().messages:
         box = notices.container(key="notice" if address.visit().from_link else "refusal")
         box.warning("  \n".join(map(plain, words)), icon=":material/info:")

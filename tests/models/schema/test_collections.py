@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 import visipam
+from visipam.cache import memory
 from visipam.errors import UserError
 from visipam.stimuli.marker_files import read_markers
 from visipam.stimuli.objects import built_in
@@ -88,6 +91,25 @@ def test_too_few_or_mixed_objects_are_refused(spotted):
     ):
         with pytest.raises(UserError, match=words):
             visipam.induce_schema(objects)
+
+
+def test_a_file_is_read_no_more_often_for_having_more_links(schema, monkeypatch):
+    """With no room in memory, as when there are two hundred scans."""
+    reads = Counter()
+
+    class OnDemand(Sequence):
+        def __len__(self):
+            return len(NAMES)
+
+        def __getitem__(self, number):
+            shape = built_in(NAMES[number]).shape
+            reads[number] += 1
+            return shape
+
+    monkeypatch.setenv("VISIPAM_MEMORY_MB", "1")
+    memory.clear()
+    np.testing.assert_allclose(visipam.induce_schema(OnDemand()).poses, schema.poses, atol=1e-6)
+    assert max(reads[number] for number in range(1, len(NAMES))) == 3
 
 
 def test_the_command_landmarks_a_folder_and_skips_a_bad_file(cli, schema, tmp_path, monkeypatch):

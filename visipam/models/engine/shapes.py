@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,18 +27,30 @@ _recent = Memo[Sites]()
 
 def describe(shape: Shape, encoder: str | Path | None = None, progress: Progress = silent) -> Sites:
     """The shape's sites, from memory or the disk if they have been made before. They cover what shows from outside."""
-    plain = Shape(shape.vertices, shape.faces)
-    key = cache.digest(plain.digest, picture_weights.fetch(encoder, progress).digest, device.asked())
+    return describer(lambda: shape, encoder, progress)()
+
+
+def describer(
+    shape: Callable[[], Shape], encoder: str | Path | None, progress: Progress = silent
+) -> Callable[[], Sites]:
+    """`describe`, for a shape that is too costly to keep or to read often. It is read again only to be measured."""
+
+    def plain() -> Shape:
+        return Shape((whole := shape()).vertices, whole.faces)
+
+    first = plain()
+    key = cache.digest(first.digest, picture_weights.fetch(encoder, progress).digest, device.asked())
+    middle, corner = first.from_canonical(np.array([[0.0, 0, 0], [1, 0, 0]]))
+    scale = float(np.linalg.norm(corner - middle))
 
     def make() -> Sites:
-        stored = cache.cached("description", key, lambda: _measure(plain, encoder))
+        stored = cache.cached("description", key, lambda: _measure(plain(), encoder))
         centre, axes, size = (stored[name] for name in Frame._fields)
-        origin, corner = plain.from_canonical(np.stack([centre, centre + size * axes[0]]))
-        frame = Frame(origin, axes, float(np.linalg.norm(corner - origin)))
+        frame = Frame(middle + scale * centre, axes, float(scale * size))
         places = stored["own_points"], stored["own_normals"], stored["distances"]
         return Sites(key, frame, *places, stored["look"].astype(np.float32), _form(*places), stored["fine"])
 
-    return _recent.get((key, *shape.vertices.min(0), *shape.vertices.max(0)), make)
+    return partial(_recent.get, (key, *middle, scale), make)
 
 
 def _measure(shape: Shape, encoder: str | Path | None) -> cache.Arrays:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Finder:
     names: Sequence[str]
     on: Mapping[int, np.ndarray]
     encoder: str | Path | None
+    _shapes: dict[int, Callable[[], Sites]] = field(default_factory=dict)
 
     def check(self, wanted: bool) -> None:
         """That all are pictures, if those are `wanted`, and otherwise shapes."""
@@ -51,9 +53,12 @@ class Finder:
 
     def sites(self, number: int, medium: Medium) -> Sites:
         try:
-            if isinstance(stimulus := self.objects[number], Shape):
-                return shapes.describe(stimulus, self.encoder)
-            cutout = Cutout(stimulus, self._found(number)[1].mask, medium == "silhouettes")
+            if medium == "shapes":
+                if number not in self._shapes:
+                    self._shapes[number] = shapes.describer(lambda: cast(Shape, self.objects[number]), self.encoder)
+                return self._shapes[number]()
+            picture, found = self._found(number)
+            cutout = Cutout(picture, found.mask, medium == "silhouettes")
             return pictures.describe(cutout, self.encoder, medium == "photos").sites
         except UserError as error:
             raise UserError(f"{self.names[number]}: {error}") from error

@@ -16,7 +16,8 @@ from weakref import WeakValueDictionary
 
 import streamlit as st
 
-from visipam.ui import internals, memory
+from visipam import heap
+from visipam.ui import internals
 from visipam.ui.routes import Offers
 from visipam.ui.session.model import Session, kept, session
 from visipam.ui.session.part import Part
@@ -141,6 +142,6 @@ def fragment(show: Callable[Arguments, None]) -> Callable[Arguments, Any]:
         visit().runs += internals.in_fragment_run()
         show(*arguments, **options)
         write(show.__name__)
-        memory.release_soon()
+        heap.release_soon()
 
     return st.fragment(run)

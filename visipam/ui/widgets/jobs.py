@@ -15,9 +15,9 @@ from weakref import WeakValueDictionary
 
 import streamlit as st
 
+from visipam import heap
 from visipam.cache.memory import Memo
 from visipam.progress import Progress
-from visipam.ui import memory
 from visipam.ui.session.address import visit
 from visipam.ui.session.model import kept
 from visipam.ui.widgets.feedback import plain, progress_bar
@@ -57,7 +57,7 @@ class _Job:
         if not self.wanted_by:
             raise _Unwanted
         self.fraction, self.step = min(max(float(fraction), 0.0), 1.0), step
-        memory.release_soon()
+        heap.release_soon()
 
     def run(self, work: Callable[[Progress], object], turn: contextlib.AbstractContextManager[Any]) -> None:
         try:
@@ -67,7 +67,7 @@ class _Job:
         except Exception as error:  # raised again on the page
             self.error = error
         finally:
-            memory.release_soon()
+            heap.release_soon()
             self.done.set()
             self.settled.set()
 

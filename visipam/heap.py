@@ -1,4 +1,4 @@
-"""Hands freed memory back to the system. glibc keeps it for each thread that used it, and so doubles the app's size."""
+"""Hands freed memory back to the system. glibc keeps it for each thread that used it, which doubles our size."""
 
 import ctypes
 import sys
