@@ -195,6 +195,18 @@ def shapes(*runs: Json) -> str:
     return "\n\n".join([*(table(rows.values()) for rows in tasks.values()), *itself])
 
 
+def schemas(run: Json) -> str:
+    rows: dict[str, Json] = {}
+    for row in sorted(run["rows"], key=lambda row: row["marked"]):
+        method = "the median of their answers" if row["marked"] > 1 and "pair" in row["method"] else row["method"]
+        own = rows.setdefault(name := f"{row['marked']} marked, {method}", {"": name})
+        own[row["kind"]] = _figure(row["error"], 3)
+        if row["kind"] == "all":
+            own["all"] = within(row["error"], row["low"], row["high"], 3)
+            own |= {"misses": f"{row['misses']:.0f}%", "AUC": _figure(row["auc"], 2)}
+    return table(rows.values())
+
+
 FORMS: dict[str, Callable[..., str]] = {
     **{
         form.__name__.replace("_", "-"): form
@@ -205,6 +217,8 @@ FORMS: dict[str, Callable[..., str]] = {
     "free-markers": photos,
     "landmarks": shapes,
     "parts": shapes,
+    "mesh-schemas": schemas,
+    "photo-schemas": schemas,
 }
 """For the tables of `visipam` commands, from their JSON. A script's own output stands as it is."""
 

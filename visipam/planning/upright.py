@@ -1,6 +1,7 @@
 """Which way up a shape of unknown pose stands, judged by lining it up with built-in objects."""
 
-from visipam.models.engine.readings import line_up
+from visipam import parallel
+from visipam.models.engine.readings import Reading, line_up
 from visipam.planning.proposals import turned_axes
 from visipam.progress import Progress, silent
 from visipam.stimuli.objects import built_in
@@ -17,10 +18,11 @@ def standing_axes(shape: Shape, progress: Progress = silent) -> tuple[Axis, Axis
 
     Otherwise they are the shape's own: a teddy is most like a pig, and must not be put on all fours.
     """
-    misfits = {}
-    for done, name in enumerate(REFERENCES):
-        progress(done / len(REFERENCES), "comparing it with familiar objects")
-        misfits[name] = line_up(built_in(name).shape, shape, up=False).readings[0].misfit
-    likest, own = min(misfits, key=misfits.__getitem__), (shape.up, shape.front)
-    axes = turned_axes(built_in(likest).shape, line_up(built_in(likest).shape, shape, up=False).readings[0].rotation)
-    return axes if misfits[likest] < CLEARLY_ALIKE or axes[0] == (suggest(shape) or own)[0] != shape.up else own
+
+    def compare(name: str) -> Reading:
+        return line_up(built_in(name).shape, shape, up=False).readings[0]
+
+    readings = parallel.each(compare, REFERENCES, progress, "comparing it with familiar objects")
+    name, likest = min(zip(REFERENCES, readings, strict=True), key=lambda each: each[1].misfit)
+    axes, own = turned_axes(built_in(name).shape, likest.rotation), (shape.up, shape.front)
+    return axes if likest.misfit < CLEARLY_ALIKE or axes[0] == (suggest(shape) or own)[0] != shape.up else own
