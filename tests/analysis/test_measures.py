@@ -12,6 +12,8 @@ from visipam import UserError
 from visipam.analysis import exclusions, exports, measures, saved
 from visipam.analysis.results import Analysis
 from visipam.analysis.settings import Settings
+from visipam.evaluation.comparison import Comparison
+from visipam.evaluation.predictions import StudyPredictions
 from visipam.io import tables
 from visipam.plots import statistics as plots
 from visipam.report import document
@@ -59,7 +61,8 @@ def test_a_measure_has_its_known_means_and_is_named_wherever_it_shows(study, set
     assert set(exports.codebook(analysis, exports.long(analysis), {})["column"]) >= {analysis.measure.column}
 
 
-def test_each_phase_has_its_own_spread_and_readings_though_the_markers_are_the_same(study):
+@pytest.fixture
+def twice(study):
     """The responses under `a` and `b` become a first and a second answer to one item."""
     rows, phase = study.responses, Factor("phase", ("pre", "post"), of_trials=True)
     under_b, first = rows["item"].map(study.items["cue"]) == "b", study.items.index[::2]
@@ -67,7 +70,32 @@ def test_each_phase_has_its_own_spread_and_readings_though_the_markers_are_the_s
         item=rows["item"].replace(dict(zip(study.items.index[1::2], first, strict=True))),
         trial_phase=under_b.map({False: "pre", True: "post"}),
     )
-    twice = replace(study, factors=(phase,), responses=rows, items=study.items.drop(columns="cue"))
+    return replace(study, factors=(phase,), responses=rows, items=study.items.drop(columns="cue"))
+
+
+def test_a_filter_keeps_one_phase(study, twice):
+    everyone = exclusions.Exclusions("none")
+    for phase, cue in (("pre", "a"), ("post", "b")):
+        one = Analysis(twice, Settings(everyone, filters={"phase": (phase,)}))
+        same = Analysis(study, Settings(everyone, filters={"cue": (cue,)}))
+        assert len(one.responses) == len(study.responses) / 2
+        assert one.distances["distance"].mean() == approx(same.distances["distance"].mean())
+        assert f"phase: {phase}" in document.html(one, {"mine": study.markers})
+
+
+def test_a_model_is_scored_against_first_answers_whatever_the_order_of_the_rows(twice):
+    rows, answers = twice.analysed, {"mine": StudyPredictions(twice.markers)}
+    before = Comparison(twice, rows[rows["phase"] == "pre"], answers)
+    for order in (rows, rows[::-1]):
+        both = Comparison(twice, order, answers)
+        assert both.per_marker("mine", "energy_distance").mean() == approx(
+            before.per_marker("mine", "energy_distance").mean()
+        )
+        assert f"{len(rows) // 2:,} later ones" in both.notes()[0]
+    assert not before.notes()
+
+
+def test_each_phase_has_its_own_spread_and_readings_though_the_markers_are_the_same(study, twice):
     for measure in ("mean", "reading"):
         settings = Settings(exclusions.Exclusions("none"), measure)
         apart, repeated = Analysis(study, settings), Analysis(twice, settings)

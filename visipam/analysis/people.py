@@ -25,7 +25,7 @@ class People:
 
     @classmethod
     def from_responses(cls, responses: pd.DataFrame) -> People:
-        """From tidy responses. A marker counts if at least two people placed it."""
+        """From tidy responses, one for each person and marker. A marker counts if at least two people placed it."""
         enough = (~responses["no_analogy"]).groupby([responses[key] for key in KEYS]).transform("sum") >= 2
         if not enough.any():
             raise UserError("No marker has placements from two participants, so there is nothing to score against.")

@@ -24,7 +24,7 @@ TO_CLUSTERS = ("clusters", "all-clusters", "held-out")
 def filter_options(study: Study) -> dict[str, list[str]]:
     """The columns that `Settings.filters` can name, and their values."""
     return {
-        **{name: list(study.levels(name)) for name in study.item_factors},
+        **{name: list(study.levels(name)) for name in (*study.item_factors, *study.trial_factors)},
         **{name: sorted(study.items[name].unique()) for name in ("source_object", "target_object")},
         "part": sorted(set(study.markers["part"].dropna()) - {""}),
         "item": list(study.items.index),
@@ -60,13 +60,16 @@ class Selection:
                 raise UserError(f"There is no {column!r} to filter by. Choose from: {', '.join(options)}.")
             if unknown := set(values) - set(options[column]):
                 raise UserError(f"This study has no {column} {min(unknown)!r}.")
-            markers = markers[markers[column].isin(values)] if values else markers
+            markers = markers[markers[column].isin(values)] if values and column in markers else markers
         return markers[[*MARKER, "part"]]
 
     @cached_property
     def responses(self) -> pd.DataFrame:
-        """The kept responses to the selected markers, "no analogy" included."""
-        return self.kept.responses.merge(self.selected, on=MARKER)
+        """The kept responses to the selected markers, on the selected occasions, "no analogy" included."""
+        rows = self.kept.responses
+        for name in self.study.trial_factors:
+            rows = rows[rows[name].isin(levels)] if (levels := self.settings.filters.get(name)) else rows
+        return rows.merge(self.selected, on=MARKER)
 
     @cached_property
     def placements(self) -> pd.DataFrame:

@@ -95,7 +95,7 @@ def print_ranking(comparison: Comparison, exclusions: str) -> None:
     study, people = comparison.study, comparison.people
     who = f"{people.placed.shape[1]} {'simulated participants' if study.simulated else 'participants'}"
     encoders = sorted({each.encoder for each in comparison.predictions.values() if each.encoder})
-    notes = [f"{study.title}: {len(people.keys):,} markers, {who}. Exclusions: {exclusions}.", *comparison.repeats()]
+    notes = [f"{study.title}: {len(people.keys):,} markers, {who}. Exclusions: {exclusions}.", *comparison.notes()]
     print("\n" + textwrap.fill(" ".join([*notes, *(f"Encoder: {name}." for name in encoders)]), 110))
 
 

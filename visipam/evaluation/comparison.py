@@ -31,6 +31,16 @@ _BLANKS = (
 )
 
 
+def _first_answers(study: Study, responses: pd.DataFrame) -> pd.DataFrame:
+    """Where markers come again in later phases. A model has had no practice, and one person is not two."""
+
+    def rank(column: pd.Series) -> pd.Series:
+        return column.map({level: number for number, level in enumerate(study.levels(str(column.name)))})
+
+    in_order = responses.reset_index(drop=True).sort_values(study.trial_factors, key=rank, kind="stable")
+    return in_order.drop_duplicates(["participant", *KEYS]).sort_index()
+
+
 class Comparison:
     """`responses` are the rows that the exclusions keep. Every score is a mean over markers."""
 
@@ -41,7 +51,8 @@ class Comparison:
         if not predictions:
             raise UserError("Choose at least one model.")
         self.study, self.responses, self.predictions = study, responses, predictions
-        everyone = People.from_responses(responses)
+        first = _first_answers(study, responses)
+        everyone, self._later = People.from_responses(first), len(responses) - len(first)
         self.likelihood = scores.Likelihood.calibrated(everyone, study.frame)
         asked = pd.MultiIndex.from_frame(study.markers[KEYS])
         answered = {name: pd.MultiIndex.from_frame(each.points[KEYS]) for name, each in predictions.items()}
@@ -256,11 +267,15 @@ class Comparison:
             table[score] = [*(self.per_marker(name, score).mean() for name in names), *references]
         return table.rename(columns={"all": "energy_distance"}).reset_index()
 
-    def repeats(self) -> list[str]:
-        """A sentence for each model that the tables don't list."""
-        return [
+    def notes(self) -> list[str]:
+        """A sentence for each model that the tables don't list, and one for any answers that are not scored."""
+        twins = [
             f"{name} gave just the answers of {twin}, so it has no row of its own." for name, twin in self.twins.items()
         ]
+        later = (
+            f"Distances and bits are against each person's first answer to a marker, not {self._later:,} later ones."
+        )
+        return [*twins, later] if self._later else twins
 
     def warnings(self) -> list[tuple[str, str]]:
         """A model's name and a sentence, wherever one left something out or is too close to be believed."""

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,6 +58,15 @@ def read(files: Mapping[str, bytes], *, keep_all: bool = False) -> Shape | Pictu
         raise UserError(f"Give one object at a time, not both {name} and {others[0]}.")
     limits.check_bytes(sum(map(len, files.values())), name)
     return _parse(name, files[name], Companions(files), () if keep_all else _USUAL_UPS)
+
+
+def read_each(files: Mapping[str, bytes], refuse: Callable[[str], object]) -> Iterator[tuple[str, Shape | Picture]]:
+    """Each object among several uploads, with its name. The fault of one that can't be read goes to `refuse`."""
+    for name in (objects := objects_among(list(files))):
+        try:
+            yield name, read({each: files[each] for each in files if each == name or each not in objects})
+        except UserError as error:
+            refuse(str(error))
 
 
 def objects_among(names: list[str]) -> list[str]:

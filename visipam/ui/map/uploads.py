@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from visipam.errors import UserError
 from visipam.report.mapping_file import Origin
 from visipam.stimuli import files
 from visipam.stimuli.picture import Picture
@@ -59,13 +58,7 @@ def _take(side: str, given: list[Any]) -> None:
     if all(any(name.encode() in data for data in earlier.values()) for name in content):
         content = earlier | content  # the materials, textures or buffers that the last files name
     state.dropped[side] = content
-    objects = files.objects_among(list(content))
-    for name in objects:
-        try:
-            stimulus = files.read({each: content[each] for each in content if each == name or each not in objects})
-        except UserError as error:
-            address.notify(str(error))
-            continue
+    for name, stimulus in files.read_each(content, address.notify):
         origin = Origin.of_file(name, content[name])
         state.uploads[listed := listed_as(origin)] = Upload(stimulus, origin)
         if not needed:

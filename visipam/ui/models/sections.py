@@ -53,7 +53,7 @@ def pick_score(comparison: Comparison) -> str:
     who = f"{people.placed.shape[1]} {'simulated ' if comparison.study.simulated else ''}participants"
     encoders = sorted({each.encoder for each in comparison.predictions.values() if each.encoder})
     shared = f"Scored on {len(people.keys):,} markers, against {who}."
-    notes = [*comparison.repeats(), *(f"Picture encoder: {name}." for name in encoders)]
+    notes = [*comparison.notes(), *(f"Picture encoder: {name}." for name in encoders)]
     st.caption(plain(" ".join([shared, *notes])))
     for name, warning in comparison.warnings():
         (st.caption if name in comparison.excused else st.warning)(plain(warning))

@@ -31,14 +31,9 @@ def pick() -> dict[str, Shape | Picture]:
 def _take(given: list[Any]) -> None:
     """The new files join those of their own kind that were dropped before, in place of the built-in objects."""
     page, content, taken = session().schemas, {file.name: file.getvalue() for file in given}, []
-    if len(objects := files.objects_among(list(content))) > MOST_SHOWN:
+    if len(files.objects_among(list(content))) > MOST_SHOWN:
         raise UserError(_TOO_MANY)
-    for name in objects:
-        try:
-            stimulus = files.read({each: content[each] for each in content if each == name or each not in objects})
-        except UserError as error:
-            address.notify(str(error))
-            continue
+    for name, stimulus in files.read_each(content, address.notify):
         while name in page.uploads and page.uploads[name].digest != stimulus.digest:
             name = f"another {name}"
         taken.append(name)
