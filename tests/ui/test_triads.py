@@ -3,6 +3,8 @@ import json
 import re
 
 import pytest
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from support.app import settled
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -34,6 +36,23 @@ def test_point_answer_then_see_both_models_and_step_through_the_run(page, app_ur
     page.get_by_role("button", name="Next match").click()
     expect(page.get_by_text("ABC size with XYZ color commits to Match.")).to_be_visible()
     expect(page).to_have_url(re.compile(r"step=[1-9]"))
+
+
+def test_a_chart_is_never_sent_as_a_reference_that_the_browser_may_have_dropped(page, app_url):
+    kinds = set()
+    page.on(
+        "websocket",
+        lambda socket: socket.on(
+            "framereceived", lambda data: kinds.add(ForwardMsg.FromString(data).WhichOneof("type"))
+        ),
+    )
+    page.goto(f"{app_url}/triads?answer=X")
+    for button, words in (("Start", "Step 0 of"), ("End", r"Step (\d+) of \1"), ("Start", "Step 0 of")):
+        expect(heading(page, "PAM chooses")).to_be_visible()
+        page.get_by_role("button", name=button).click()
+        expect(page.get_by_text(re.compile(words))).to_be_visible()
+        settled(page)
+    assert "delta" in kinds and "ref_hash" not in kinds
 
 
 def test_a_cold_link_shows_the_literal_answers(page, app_url):
