@@ -63,6 +63,16 @@ def test_a_reopened_schema_takes_a_turned_pig_and_flags_a_chair(schema, tmp_path
     assert np.degrees(Rotation.from_matrix(more.turns[3] @ TURN @ more.turns[0].T).magnitude()) < 20
 
 
+@pytest.mark.parametrize("left_out", range(3))
+def test_a_landmark_that_one_marked_object_leaves_out_is_carried_to_it(schema, left_out):
+    horse, dog = (dict(zip(MARKS, marks(name), strict=True)) for name in ("Horse", "Dog"))
+    del dog[MARKS[left_out]]
+    found = schema.transfer({"Horse": horse, "Dog": dog})
+    number = found.objects.index("Dog")
+    assert found.marked[number].tolist() == [name in dog for name in MARKS]
+    assert errors("Dog", found.points[number]).max() < 0.06
+
+
 def test_a_damaged_or_later_file_is_refused(schema, tmp_path):
     schema.save(file := tmp_path / "a.schema")
     arrays = dict(np.load(io.BytesIO(data := file.read_bytes())))

@@ -195,7 +195,8 @@ class Schema:
             raise UserError(f"Give from 1 to {MOST_LANDMARKS:,} landmarks, not {len(names):,}.")
         found = np.full((len(self.members), len(names), size), np.nan)
         for number, own in marks.items():
-            found[number] = [own.get(name, found[number, 0]) for name in names]
+            for name, point in own.items():
+                found[number, names.index(name)] = point
         if (nowhere := np.isnan(found[..., 0]).all(0)).any():
             raise UserError(f"The landmark {names[nowhere.argmax()]} is marked on no object.")
         return names, found
