@@ -1,6 +1,7 @@
 """The Schemas page, in a browser."""
 
 import json
+import math
 
 import numpy as np
 import pandas as pd
@@ -40,3 +41,20 @@ def test_pointing_lights_all_and_a_dragged_landmark_moves_the_others_and_is_kept
     after = saved(settled(page))
     assert after.loc[("Dog", "nose"), "uncertainty"] == 0
     assert set(after.index[(after != before)[list("xyz")].any(axis=1)]) == {("Dog", "nose"), ("Cow", "nose")}
+
+
+def test_the_studio_proposes_a_new_keypoint_on_objects_that_have_the_others(arrive, serve, home, dinov2, tmp_path):
+    for name in ("cache", "encoders"):
+        (home / name).mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).symlink_to(home / name)
+    with serve("app", env={"VISIPAM_HOME": str(tmp_path)}) as app:
+        page = arrive(f"{app.url}/studio")
+        spine = page.locator(".marker").nth(1).bounding_box()
+        page.mouse.click(spine["x"] + spine["width"] / 2, spine["y"] + spine["height"] + 25, delay=50)
+        expect(page.locator(".marker")).to_have_count(6)
+        settled(page).get_by_role("button", name="Make others like this one").click()
+        page.get_by_role("button", name="Propose its keypoints on them").click()
+        expect(page.get_by_text("Proposed 3 keypoints.")).to_be_visible(timeout=180_000)
+    (file,) = tmp_path.glob("drafts/*/spec.json")
+    cow = next(each["keypoints"] for each in json.loads(file.read_text())["objects"] if each["name"] == "Cow")
+    assert min(set(cow) - {"point"}, key=lambda name: math.dist(cow[name], cow["point"])) == "spine"
