@@ -51,7 +51,7 @@ def test_an_operation_that_apples_gpus_lack_is_noticed(lacking):
 
 
 def test_every_operation_of_the_models_has_a_kernel_for_apples_gpus(lacking, monkeypatch, tmp_path):
-    monkeypatch.setattr(parallel, "together", lambda jobs, *_: [job() for job in jobs])  # a recorder sees one thread
+    monkeypatch.setattr(parallel, "together", lambda jobs, *_, **__: [job() for job in jobs])  # it records one thread
     monkeypatch.setattr("visipam.paths.cache_dir", lambda: tmp_path)
     shapes = [generate(kind, seed=4071).shape for kind in ("horse", "dog")]
     pictures = [visipam.View(shape, visipam.Camera(240, 20)).picture for shape in shapes]
