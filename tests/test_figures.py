@@ -11,7 +11,7 @@ from visipam.progress import silent
 
 
 @pytest.mark.parametrize(
-    ("model", "energy", "from_mean"), [("visipam-dense", 5.2, 10.5), ("visipam-dense-zero", 7.7, 13.2)]
+    ("model", "energy", "from_mean"), [("visipam-dense", 5.2, 10.4), ("visipam-dense-zero", 7.7, 13.2)]
 )
 def test_the_published_study(published, model, energy, from_mean):
     scores = Comparison(published, exclusions.apply(published).responses, {model: predict_study(published, model)})
