@@ -43,7 +43,7 @@ def turn_to(board, before, azimuth):
     settled(board.page)
 
 
-def test_a_shapes_markers_outlive_a_photo_as_the_target_and_a_turn_that_hides_one(page, app_url):
+def test_a_shapes_markers_outlive_a_photo_as_the_target_and_a_turn_that_hides_one(page, app_url, dinov2):
     board = Board(page, f"{app_url}/map?{QUICK}")
     board.click(0, board.pins("marker")[1] + (40, 0))
     board.name(3, "mine")

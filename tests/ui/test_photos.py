@@ -40,6 +40,7 @@ def upload_pictures(page, spotted):
     for number, (side, file) in enumerate((("source", source), ("target", target))):
         upload(page, f"{side}-upload", f"my {side}.png", file.getvalue())
         expect(page.locator("figcaption").nth(number)).to_contain_text(f"my {side}.png")
+        idle(page, ".board")  # until the run ends, the uploaders on screen belong to the picture before
 
 
 def click(page, panel, pixel):
@@ -63,8 +64,11 @@ def test_part_lists_label_the_parts_of_an_uploaded_photo(page, lab, spotted):
     expect(page.get_by_text("Click on each picture to mark its parts")).to_be_visible()
     parts = pd.DataFrame(spotted(0)[1], columns=["x", "y"]).assign(label=list("abcdefgh"))
     upload(page, "source-parts", "a.csv", parts.to_csv(index=False).encode())
+    expect(page.locator(".marker")).to_have_count(8)
+    idle(page)
     upload(page, "target-parts", "b.csv", b"x,y\n500,7")
     expect(page.get_by_text("outside its 160×120 picture")).to_be_visible()
+    idle(page)
     points = spotted(1)[1][::-1]
     upload(page, "target-parts", "c.csv", pd.DataFrame(points[:7], columns=["x", "y"]).to_csv(index=False).encode())
     expect(page.locator(".stage").nth(1).locator(".pin")).to_have_count(7)
