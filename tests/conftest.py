@@ -131,7 +131,8 @@ def app_url(serve):
 
 @pytest.fixture(scope="session")
 def browser():
-    executable = os.environ.get("VISIPAM_BROWSER") or shutil.which("chromium") or shutil.which("google-chrome")
+    found = map(shutil.which, ("chromium-headless-shell", "chromium", "google-chrome"))  # the lightest first
+    executable = os.environ.get("VISIPAM_BROWSER") or next(filter(None, found), None)
     if executable is None:
         pytest.skip("no Chromium on PATH or in VISIPAM_BROWSER")
     from playwright.sync_api import expect, sync_playwright
