@@ -43,6 +43,19 @@ def test_pointing_lights_all_and_a_dragged_landmark_moves_the_others_and_is_kept
     assert set(after.index[(after != before)[list("xyz")].any(axis=1)]) == {("Dog", "nose"), ("Cow", "nose")}
 
 
+def test_a_gallery_that_loads_while_it_is_out_of_sight_is_drawn_when_it_shows(arrive, dinov2):
+    page, errors = arrive("schemas", objects=["Horse", "Dog", "Cow"], shown="Dog", landmark="nose"), []
+    in_sight, _ = drawn(page)
+    page.on("pageerror", lambda error: errors.append(error.message))
+    menu(page, "Triads")
+    hiding = settled(page).add_style_tag(content="[data-testid=stBidiComponentIsolated] { display: none !important }")
+    menu(page, "Schemas")
+    page.locator(".gallery[data-scene]").wait_for(state="attached")
+    hiding.evaluate("style => style.remove()")
+    assert drawn(page)[0] == in_sight
+    assert errors == []
+
+
 def test_the_studio_proposes_a_new_keypoint_on_objects_that_have_the_others(arrive, serve, home, dinov2, tmp_path):
     for name in ("cache", "encoders"):
         (home / name).mkdir(parents=True, exist_ok=True)

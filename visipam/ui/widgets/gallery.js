@@ -84,7 +84,6 @@ class Gallery {
       }
     }
     this.arrange();
-    if (this.root.dataset.scene && `${this.data.chosen}` !== this.faced) this.face();
   }
 
   /** The chosen object is large: on the left, or on a narrow screen above. */
@@ -111,6 +110,7 @@ class Gallery {
       button.onclick = () => this.send({ tile: number });
     });
     while (this.names.children[this.tiles.length]) this.names.lastChild.remove();
+    if (`${chosen}` !== this.faced) this.face();
     this.redraw((this.stale = true));
   }
 
