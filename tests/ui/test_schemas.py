@@ -42,6 +42,9 @@ def test_pointing_lights_all_and_a_dragged_landmark_moves_the_others_and_is_kept
     assert after.loc[("Dog", "nose"), "uncertainty"] == 0
     assert set(after.index[(after != before)[list("xyz")].any(axis=1)]) == {("Dog", "nose"), ("Cow", "nose")}
 
+    expect(page.get_by_text("stays in their tab")).to_have_count(0)
+    expect(arrive(page.url).get_by_text("stays in their tab")).to_be_visible()
+
 
 def test_a_gallery_that_loads_while_it_is_out_of_sight_is_drawn_when_it_shows(arrive, dinov2):
     page, errors = arrive("schemas", objects=["Horse", "Dog", "Cow"], shown="Dog", landmark="nose"), []

@@ -23,7 +23,7 @@ from visipam.report import schema_scene
 from visipam.stimuli import landmark_writers, marker_files
 from visipam.stimuli.objects import built_in
 from visipam.stimuli.shape import Shape
-from visipam.ui.session import session
+from visipam.ui.session import address, session
 from visipam.ui.widgets import bound, gallery, jobs
 from visipam.ui.widgets.display import show_table
 from visipam.ui.widgets.downloads import offer
@@ -38,12 +38,23 @@ _LEGENDS = {
 }
 
 
+def _example() -> dict[str, dict[str, list[float]]]:
+    points = built_in(_EXAMPLE[0]).keypoints
+    return {name.replace("_", " "): {_EXAMPLE[0]: points[name].tolist()} for name in _EXAMPLE[1]}
+
+
 def marks() -> dict[str, dict[str, list[float]]]:
     page = session().schemas
     if page.marks is None:
-        points = built_in(_EXAMPLE[0]).keypoints
-        page.marks = {name.replace("_", " "): {_EXAMPLE[0]: points[name].tolist()} for name in _EXAMPLE[1]}
+        page.marks = _example()
     return page.marks
+
+
+def say_if_a_link_lacks_marks() -> None:
+    page = session().schemas
+    words = "This link showed someone's own work on the landmarks, which stays in their tab. These are the example's."
+    with address.beyond_a_link(page, "edited", words):
+        page.edited = marks() != _example() or bool(page.passed)
 
 
 @dataclass(frozen=True, eq=False)

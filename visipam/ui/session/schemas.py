@@ -15,6 +15,8 @@ class SchemasPage(Part):
     shown: str | None = None
     landmark: str | None = None
     """The object that is large, and the landmark that is being checked. With neither, it is the least certain."""
+    edited: bool = False
+    """Whether landmarks have been changed or checked. A link can't hold that work, and says so."""
 
     uploads: Private[dict[str, Any]] = field(default_factory=dict)
     marks: Private[dict[str, dict[str, list[float]]] | None] = None
