@@ -1,4 +1,4 @@
-"""Takes the guide's screenshots, of built-in objects and simulated people: `python benchmarks/screenshots.py`."""
+"""Takes the manual's screenshots, of built-in objects and simulated people: `python benchmarks/screenshots.py`."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from visipam import paths
 
 PAGES = {
     "map": ("map", ".answer"),
+    "surface": ("map?mode=Surface", ".theatre[data-scene]"),
     "items": ("items?study=demo&item=5", ".sheet svg"),
     "statistics": ("statistics?study=demo", ".js-plotly-plot"),
     "models": ("models?study=demo", ".js-plotly-plot"),
@@ -24,4 +25,5 @@ if __name__ == "__main__":
             for selector in (shown, JOINED):
                 page.wait_for_selector(selector, timeout=600_000)
                 page.wait_for_timeout(2500)
-            page.screenshot(path=Path(__file__).parents[1] / "docs" / "images" / f"{name}.jpg", quality=80)
+            pictured = page.locator(shown) if name == "surface" else page
+            pictured.screenshot(path=Path(__file__).parents[1] / "docs" / "images" / f"{name}.jpg", quality=80)
