@@ -188,3 +188,19 @@ def test_a_comparison_starts_with_two_different_models(page, app_url, first):
     Board(page, f"{app_url}/map?why=Coordinates&model={first}&second=true")
     names = [text.split(",")[0] for text in page.locator("figcaption").all_inner_texts()[1:]]
     assert names[0] == first != names[1]
+
+
+def test_an_upload_that_is_sent_together_with_the_boards_own_request_is_shown(page, app_url):
+    """The board asks for its field after 250 ms. Streamlit sends as one all that comes before its timer of 0 ms."""
+    page.add_init_script("""{
+      const wait = setTimeout;
+      window.setTimeout = (then, ms, ...rest) => {
+        if (ms === 250 && String(then).includes('"follow"')) window.askForField = then;
+        else return wait(then, ms === 0 && window.busy ? 2000 : ms, ...rest);
+      };
+    }""")
+    board = Board(page, f"{app_url}/map?{QUICK}&mode=Pictures")
+    page.evaluate("() => { window.busy = true; askForField(); }")
+    board.upload("source-upload", "mine.png", png("teal"))
+    expect(page).to_have_url(re.compile("source=mine.png"))
+    board.shows(0, "Source: mine.png")

@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import ScriptRunContext, get_script_run_ctx
+from streamlit.runtime.scriptrunner_utils.script_run_context import ThreadState
 
 CHECKED_WITH = "1.69"
 Arguments = ParamSpec("Arguments")
@@ -41,6 +42,15 @@ def came_by_history() -> bool:
 
 def in_fragment_run() -> bool:
     return bool(_run().fragment_ids_this_run)
+
+
+def widget_is_left_out() -> bool:
+    """In a callback: whether this run is of fragments alone, and the callback's widget is in none of them.
+
+    The browser sends changes that come close together as one request, for the first fragment that any of them is in.
+    """
+    running = _run().fragment_ids_this_run
+    return bool(running and ThreadState.get().fragment_id not in running)
 
 
 def media_path(data: bytes, mimetype: str, slot: str) -> str:

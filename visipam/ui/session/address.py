@@ -47,6 +47,8 @@ class Visit:
     """Whether nothing has been changed since an address was read."""
     changed_in: int = -1
     """The run that the last change followed."""
+    page_behind: bool = False
+    """Whether a fragment's run has brought a change from elsewhere, which the whole page must be run to show."""
     notices: list[str] = field(default_factory=list)
     """Shown above the page until the next change."""
     lacking: list[str] = field(default_factory=list)
@@ -94,7 +96,7 @@ def begin() -> None:
         if before := _by_token.pop(str(st.context.cookies.get("visipam-tab")), None):
             internals.streamlit_state()[Session.__qualname__] = before
         _by_token[now.token] = session()
-    now.runs, now.lacking, now.waiting = now.runs + 1, [], False
+    now.runs, now.lacking, now.waiting, now.page_behind = now.runs + 1, [], False, False
     if internals.came_by_history():
         now.unread = internals.query_string()
 
@@ -139,6 +141,8 @@ def fragment(show: Callable[Arguments, None]) -> Callable[Arguments, Any]:
 
     @functools.wraps(show)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        if visit().page_behind:
+            st.rerun()
         visit().runs += internals.in_fragment_run()
         show(*arguments, **options)
         write(show.__name__)

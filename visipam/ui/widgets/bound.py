@@ -17,7 +17,7 @@ from streamlit.typing import UploadedFile
 
 from visipam import cache
 from visipam.errors import UserError
-from visipam.ui.internals import streamlit_state
+from visipam.ui.internals import streamlit_state, widget_is_left_out
 from visipam.ui.session.address import notify, visit
 from visipam.ui.session.model import kept
 from visipam.ui.session.part import Part
@@ -123,6 +123,7 @@ def action(act: Callable[..., object]) -> Callable[..., None]:
 
     def run(*arguments: Any) -> None:
         now = visit()
+        now.page_behind |= widget_is_left_out()
         if now.changed_in != now.runs:  # one run may bring several changes
             now.from_link, now.notices, now.changed_in = False, [], now.runs
         try:
